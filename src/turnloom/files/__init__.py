@@ -1,0 +1,1 @@
+"""Reading and writing single files: atomically, tolerant of how people save them, and schema-checked."""

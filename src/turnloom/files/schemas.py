@@ -1,0 +1,96 @@
+"""JSON Schemas: generated from the records into `schemas/`, and enforced from there."""
+
+import difflib
+import json
+import sys
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from turnloom.errors import InputError
+from turnloom.resources import data_folder
+
+if TYPE_CHECKING:
+    from jsonschema import ValidationError
+    from jsonschema.protocols import Validator
+
+SCHEMA_RECORDS = {
+    "item": "item.Item",
+    "patch": "patch.Patch",
+    "recipe": "recipe.Recipe",
+    "scene": "scene.Scene",
+}
+
+
+def schema_text(name: str) -> str:
+    """What `schemas/<name>.schema.json` must hold, given today's records."""
+    module, record = SCHEMA_RECORDS[name].split(".")
+    schema = msgspec.json.schema(getattr(import_module(f"turnloom.records.{module}"), record))
+    return json.dumps({"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}, indent=1) + "\n"
+
+
+def schema_problem(name: str, document: Any) -> str | None:
+    """The first way in which plain JSON data breaks the schema `name`, or None."""
+    from jsonschema.exceptions import best_match
+
+    error = best_match(_validator(name).iter_errors(document))
+    return None if error is None else _explain(error)
+
+
+def validate(name: str, document: object, where: str) -> None:
+    """Refuse a record, or plain JSON data, that breaks its schema. `where` names the file and record."""
+    if isinstance(document, msgspec.Struct):
+        document = msgspec.json.decode(msgspec.json.encode(document))
+    if problem := schema_problem(name, document):
+        raise InputError(f"{where}: {problem}")
+
+
+def nearest(word: str, valid: list[str]) -> str:
+    """A sentence that suggests the valid name closest to `word`, or lists them all.
+
+    >>> nearest("sead", ["seed", "name"])
+    "Did you mean 'seed'?"
+    """
+    close = difflib.get_close_matches(word, valid, n=1, cutoff=0.5)
+    return f"Did you mean '{close[0]}'?" if close else f"Use one of: {', '.join(sorted(valid))}."
+
+
+@cache
+def _validator(name: str) -> "Validator":
+    from jsonschema import Draft202012Validator
+
+    schema = json.loads((data_folder("schemas") / f"{name}.schema.json").read_text(encoding="utf-8"))
+    return Draft202012Validator(_inlined(schema, schema.get("$defs", {})))
+
+
+def _inlined(node: Any, definitions: dict[str, Any]) -> Any:
+    """Resolve every `$ref` once; looking them up for each record is most of validation's cost."""
+    if isinstance(node, list):
+        return [_inlined(child, definitions) for child in node]
+    if not isinstance(node, dict):
+        return node
+    if "$ref" in node:
+        return _inlined(definitions[node["$ref"].rpartition("/")[2]], definitions)
+    return {key: _inlined(child, definitions) for key, child in node.items() if key != "$defs"}
+
+
+def _explain(error: "ValidationError") -> str:
+    place = ".".join(str(step) for step in error.absolute_path)
+    schema: Any = error.schema
+    instance: Any = error.instance
+    if error.validator == "additionalProperties" and "properties" in schema:
+        valid = list(schema["properties"])
+        unknown = next(key for key in instance if key not in valid)
+        return f"unknown key '{place + '.' if place else ''}{unknown}'. {nearest(unknown, valid)}"
+    if error.validator == "enum":
+        return f"'{place}' cannot be {instance!r}. {nearest(str(instance), list(map(str, schema['enum'])))}"
+    message = error.message if len(error.message) < 200 else f"{error.message[:90]} ... {error.message[-90:]}"
+    return f"'{place}': {message}." if place else f"{message}."
+
+
+if __name__ == "__main__":
+    for schema_name in SCHEMA_RECORDS:
+        Path(sys.argv[1], f"{schema_name}.schema.json").write_text(schema_text(schema_name), encoding="utf-8")

@@ -1,0 +1,1 @@
+"""English: inflection, the lexicon of things, and wording templates."""

@@ -1,0 +1,35 @@
+"""Self-contained HTML pages: one look, and every value escaped."""
+
+import base64
+import io
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from PIL import Image
+
+
+def render(template: str, **values: object) -> str:
+    """Render a template named by its path in the package, such as `audit/page.html`.
+
+    Pages extend `pages/base.html`, and fill its blocks `title`, `style` and `body`.
+    """
+    return _environment().get_template(template).render(**values)
+
+
+def data_uri(picture: Image.Image, longest_side: int = 420) -> str:
+    small = picture.copy()
+    small.thumbnail((longest_side, longest_side))
+    buffer = io.BytesIO()
+    small.save(buffer, "JPEG", quality=82)
+    return "data:image/jpeg;base64," + base64.b64encode(buffer.getvalue()).decode()
+
+
+@cache
+def _environment() -> Environment:
+    return Environment(
+        loader=PackageLoader("turnloom", ""),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )

@@ -1,0 +1,144 @@
+"""Benchmark items, as stored, exported and released."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from turnloom.records.base import Record, digest
+from turnloom.records.premise import Premise
+from turnloom.records.scene import Box, Source
+
+ItemKind = Literal["chain", "concept", "cycle"]
+Family = Literal["static_spatial", "temporal_causal", "hybrid"]
+EdgeKind = Literal["reference", "rule", "answer", "state"]
+Evidence = Literal["witness", "bridge", "declared"]
+
+
+class Witness(Record, frozen=True):
+    """Another earlier turn, under which the same later turn has the gold answer `then`."""
+
+    prompt: str
+    answers: tuple[str, ...]
+    then: tuple[str, ...]
+    """For an image turn, a description of the target."""
+    options: tuple[str, ...] = ()
+    program: str = ""
+
+
+class Edge(Record, frozen=True):
+    """A dependency on the earlier turn numbered `turn`. Only a witness is a proof."""
+
+    turn: int
+    kind: EdgeKind
+    evidence: Evidence
+    witness: Witness | None = None
+
+
+class Mention(Record, frozen=True):
+    """A source object that a turn is about, with its box in the source picture."""
+
+    label: str
+    bbox: Box
+    key: str = ""
+
+
+class Turn(Record, frozen=True):
+    """One prompt and its gold. Turns count from 1, and option letters follow from position."""
+
+    turn: int
+    output: Literal["text", "image"]
+    prompt: str
+    images: tuple[str, ...] = ()
+    options: tuple[str, ...] = ()
+    answers: tuple[str, ...] = ()
+    """Option texts, or the accepted answers where there are no options. Empty on a dynamic turn."""
+    depends_on: tuple[Edge, ...] = ()
+    objects: tuple[Mention, ...] = ()
+    program: str = ""
+    standalone: str | None = None
+    """The same turn worded to need no history, with the same options and answers."""
+    standalone_images: tuple[str, ...] = ()
+    dynamic: bool = False
+    rubric: tuple[str, ...] = ()
+    reference_image: str | None = None
+    multiple: bool = False
+    """The reply must name every right option, and there may be several."""
+    resolver: Literal["free", "interpreter", "judge"] | None = None
+    """Where a dynamic turn's gold comes from. On a `free` turn any option will do."""
+    role: Literal["understand", "generate", "check"] | None = None
+    """In concept and cycle items. A `check` is asked by itself, of the picture that `generate` gave."""
+    template: str = ""
+    """The wording template, which also names the kind of question."""
+    floor: float | None = None
+    """On a dependent choice turn, the expected score of a solver with the scene and no history."""
+
+
+class Drawing(Record, frozen=True):
+    """A picture that is drawn on demand from `spec`, a JSON document that `name` hashes."""
+
+    name: str
+    spec: str
+
+
+class Fact(Record, frozen=True):
+    """The one fact that a concept item tests in both directions."""
+
+    id: str
+    kind: Literal["object", "attribute", "relation", "count", "absence"]
+    concept: str
+    slice: str
+    statement: str
+    contrast: str | None = None
+    """The minimally different statement that the witness of the item's check turn asks for."""
+
+
+class Item(Record, frozen=True):
+    """A chain, a concept item or a cycle item."""
+
+    id: str
+    """Hashes what a reviewer sees; verdicts bind to it."""
+    kind: ItemKind
+    task: str
+    source: Source
+    turns: tuple[Turn, ...]
+    family: Family | None = None
+    lineage: str = ""
+    """Survives rewording and corrections."""
+    scene: str | None = None
+    """The key of the scene it was built from; null for drawn worlds."""
+    photo: str | None = None
+    """The stored source picture, which `premises` and `objects` are about."""
+    recipe: str = ""
+    premises: tuple[Premise, ...] = ()
+    drawings: tuple[Drawing, ...] = ()
+    fact: Fact | None = None
+
+    @property
+    def group(self) -> str:
+        """What the item shares with others that are not independent of it: the cluster for statistics."""
+        return self.scene or f"{self.source.corpus}/{self.source.image_id}"
+
+    @property
+    def depth(self) -> int:
+        """Edges on the longest path of dependencies."""
+        depths: dict[int, int] = {}
+        for turn in self.turns:
+            depths[turn.turn] = max((depths.get(edge.turn, 0) + 1 for edge in turn.depends_on), default=0)
+        return max(depths.values(), default=0)
+
+    @property
+    def picture_names(self) -> tuple[str, ...]:
+        """Every picture that the item names, once each."""
+        names = (
+            name
+            for turn in self.turns
+            for name in (*turn.images, *turn.standalone_images, turn.reference_image)
+            if name
+        )
+        return tuple(dict.fromkeys(names))
+
+
+def item_id(turns: Sequence[Turn]) -> str:
+    """Hash pictures, wording, options and gold, so that a new program or witness voids no verdict."""
+    return digest(
+        [(t.output, t.images, t.prompt, t.options, t.answers, t.rubric, t.reference_image) for t in turns]
+    )

@@ -1,0 +1,68 @@
+"""Factual corrections to scenes. They are logged and applied on reading; the corpus is never edited."""
+
+from typing import Literal
+
+from msgspec.structs import replace
+
+from turnloom.records.base import Record
+from turnloom.records.scene import Attribute, Box, Scene, SceneObject
+
+
+class Patch(Record, frozen=True):
+    """One correction.
+
+    - `relabel`: the object `target` is a `value`.
+    - `attribute`: its attribute of kind `attribute` is `value`; an empty value withdraws it.
+    - `move`: its box is `box`.
+    - `remove`: it is not there.
+    - `add`: there is a `value` at `box`, to be known as `target`.
+    - `incomplete`: not every `value` is annotated, so none is counted or called the only one.
+    - `answer`: the answer to the source question `target` is `value`.
+    """
+
+    scene: str
+    action: Literal["relabel", "attribute", "move", "remove", "add", "incomplete", "answer"]
+    target: str = ""
+    value: str = ""
+    attribute: str = ""
+    box: Box | None = None
+    origin: str = ""
+    """Who or what asked for it, such as a verdict's key."""
+
+
+def apply_patch(scene: Scene, patch: Patch) -> Scene:
+    if patch.action == "answer":
+        questions = tuple(
+            replace(question, answer=patch.value, human_answers=())
+            if question.key == patch.target
+            else question
+            for question in scene.questions
+        )
+        return replace(scene, questions=questions)
+    if patch.action == "remove":
+        return replace(
+            scene,
+            objects=tuple(thing for thing in scene.objects if thing.key != patch.target),
+            relations=tuple(r for r in scene.relations if patch.target not in (r.subject, r.object)),
+        )
+    if patch.action in ("add", "incomplete"):
+        # A crowd region with no extent says "there are more of these" and nothing else.
+        added = SceneObject(
+            key=patch.target or f"more-{patch.value}",
+            label=patch.value,
+            box=patch.box or (0, 0, 0, 0),
+            crowd=patch.box is None or patch.action == "incomplete",
+        )
+        return replace(scene, objects=(*(o for o in scene.objects if o.key != added.key), added))
+    objects = tuple(_corrected(o, patch) if o.key == patch.target else o for o in scene.objects)
+    return replace(scene, objects=objects)
+
+
+def _corrected(thing: SceneObject, patch: Patch) -> SceneObject:
+    if patch.action == "relabel":
+        return replace(thing, label=patch.value, aliases=())
+    if patch.action == "move":
+        return replace(thing, box=patch.box or thing.box, area=None)
+    kept = tuple(attribute for attribute in thing.attributes if attribute.kind != patch.attribute)
+    stated = (Attribute(patch.attribute, patch.value),) if patch.value else ()
+    return replace(thing, attributes=kept + stated)

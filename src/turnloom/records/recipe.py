@@ -1,0 +1,85 @@
+"""A recipe: everything that fixes one version of a benchmark."""
+
+from typing import Annotated, Literal
+
+import msgspec
+
+from turnloom.records.auditing import AuditSettings
+from turnloom.records.base import Record, Settings
+from turnloom.records.filtering import FilterSettings
+from turnloom.records.item import Family
+from turnloom.records.releasing import Count, ReleaseSettings, SelectSettings, Share
+from turnloom.records.reviewing import ReviewSettings
+
+Builder = Literal["chains", "worlds", "concepts", "cycles"]
+Length = Annotated[int, msgspec.Meta(ge=2, le=12)]
+Weight = Annotated[float, msgspec.Meta(ge=0)]
+
+
+class SourceSettings(Settings, frozen=True):
+    """A `[[sources]]` entry. Paths are relative to the recipe."""
+
+    paths: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
+    images: str | None = None
+    format: str | None = None
+
+
+class ChainSettings(Settings, frozen=True):
+    """The `[chains]` table of a recipe, which also governs drawn worlds."""
+
+    families: tuple[Family, ...] = ("static_spatial", "temporal_causal", "hybrid")
+    tasks: dict[str, Weight] = msgspec.field(default_factory=dict)
+    """The task types to build and their relative weights. Empty means all, equally."""
+    min_turns: Length = 2
+    max_turns: Length = 8
+    min_depth: Count = 1
+    """The fewest edges on a chain's longest path of dependencies."""
+    control_share: Annotated[float, msgspec.Meta(ge=0, le=0.9)] = 0.1
+    """The chance, before each turn but the first, of an extra turn that needs no history."""
+    image_turns: bool = True
+    """False builds only the task types that need no picture from the model."""
+    dynamic_turns: bool = True
+    candidates_per_image: Count = 16
+    """Chains to build on each picture, for the filter and selection to choose from."""
+    min_object_share: Share = 0.01
+    """The least share of the picture that an object's box covers, for it to be asked about."""
+
+
+class WorldSettings(Settings, frozen=True):
+    """The `[worlds]` table of a recipe."""
+
+    count: Count = 3113
+
+
+class Recipe(Settings, frozen=True):
+    """One TOML file that fixes a benchmark version."""
+
+    name: Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$")] = "chains"
+    """Building replaces the items of an earlier recipe of this name. Unset, the file's name."""
+    seed: int = 0
+    builders: Annotated[tuple[Builder, ...], msgspec.Meta(min_length=1)] = ("chains",)
+    plugins: tuple[str, ...] = ()
+    """Python files that add task types, relative to the recipe."""
+    sources: tuple[SourceSettings, ...] = ()
+    chains: ChainSettings = ChainSettings()
+    worlds: WorldSettings = WorldSettings()
+    filter: FilterSettings = FilterSettings()
+    review: ReviewSettings = ReviewSettings()
+    select: SelectSettings = SelectSettings()
+    audit: AuditSettings = AuditSettings()
+    release: ReleaseSettings = ReleaseSettings()
+
+
+class BuiltRecipe(Record, frozen=True):
+    """A recipe as a workspace remembers it."""
+
+    name: str
+    document: str
+    """The recipe as JSON."""
+    folder: str
+    """Where its relative paths start."""
+    order: int
+
+    @property
+    def recipe(self) -> Recipe:
+        return msgspec.json.decode(self.document, type=Recipe)

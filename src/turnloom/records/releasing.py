@@ -1,0 +1,34 @@
+"""Settings for selection and release."""
+
+from typing import Annotated
+
+import msgspec
+
+from turnloom.records.base import Settings
+
+Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+Count = Annotated[int, msgspec.Meta(ge=1)]
+
+
+class SelectSettings(Settings, frozen=True):
+    """The `[select]` table of a recipe."""
+
+    size: Count | None = None
+    """At most this many items of each kind. Unset, as many as the other limits allow."""
+    max_per_image: Count = 4
+    max_task_share: Share = 0.3
+    """No task type exceeds this share of the chains, where there are enough task types for that."""
+    quotas: dict[str, Annotated[int, msgspec.Meta(ge=0)]] = msgspec.field(default_factory=dict)
+    """At most this many items of a task type or family."""
+    splits: dict[str, Share] = msgspec.field(default_factory=lambda: {"test": 0.8, "validation": 0.2})
+    """The share of images in each split."""
+    profile: str | None = None
+    """A shipped profile's name or a profile file, whose dialogue structure selection should match."""
+
+
+class ReleaseSettings(Settings, frozen=True):
+    """The `[release]` table of a recipe."""
+
+    title: str = "Multi-turn benchmark"
+    licence: str = "cc-by-4.0"
+    """The Hub's id of the licence for the items. Pictures keep their own."""

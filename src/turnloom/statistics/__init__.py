@@ -1,0 +1,1 @@
+"""Statistics that several stages share, as pure functions with explicit seeds."""

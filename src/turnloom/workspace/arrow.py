@@ -1,0 +1,54 @@
+"""Records as Arrow tables, with nested fields as real columns that SQL can reach."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+import pyarrow as pa
+import pyarrow.parquet as pq
+from msgspec import inspect
+
+R = TypeVar("R", bound=msgspec.Struct)
+
+_SCALARS = {
+    inspect.StrType: pa.string(),
+    inspect.IntType: pa.int64(),
+    inspect.FloatType: pa.float64(),
+    inspect.BoolType: pa.bool_(),
+    inspect.LiteralType: pa.string(),
+}
+
+
+@cache
+def arrow_schema(record: type[msgspec.Struct]) -> pa.Schema:
+    return pa.schema(list(_arrow_type(inspect.type_info(record))))
+
+
+def to_table(record: type[R], rows: Sequence[R]) -> pa.Table:
+    return pa.Table.from_pylist(msgspec.to_builtins(rows), schema=arrow_schema(record))
+
+
+def read_records(record: type[R], path: Path) -> Iterator[R]:
+    """Stream a Parquet file. Columns that it lacks take the record's defaults."""
+    rows_type: Any = list.__class_getitem__(record)
+    with pq.ParquetFile(path) as shard:
+        for batch in shard.iter_batches(batch_size=512):
+            yield from msgspec.convert(batch.to_pylist(), rows_type)
+
+
+def _arrow_type(field: inspect.Type) -> pa.DataType:
+    match field:
+        case inspect.StructType():
+            return pa.struct([(member.encode_name, _arrow_type(member.type)) for member in field.fields])
+        case inspect.VarTupleType() | inspect.ListType():
+            return pa.list_(_arrow_type(field.item_type))
+        case inspect.TupleType():
+            return pa.list_(_arrow_type(field.item_types[0]))
+        case inspect.UnionType():
+            (present,) = (member for member in field.types if not isinstance(member, inspect.NoneType))
+            return _arrow_type(present)
+        case inspect.Metadata():
+            return _arrow_type(field.type)
+    return _SCALARS[type(field)]

@@ -1,0 +1,48 @@
+"""Pictures by name: source photographs stored under their hash, and drawings made when first needed."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from PIL import Image
+
+from turnloom.drawing import draw
+from turnloom.errors import InputError
+from turnloom.files.atomic import write_atomically
+from turnloom.files.pictures import load_picture, png_bytes
+from turnloom.records.item import Drawing
+
+_NAME = re.compile(r"images/([0-9a-f]{16,64}\.[a-z]{3,4})")
+
+
+class ImageStore:
+    """Names look like `images/<hash>.jpg`, the same in workspaces, exports and releases."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def add(self, content: bytes, extension: str) -> str:
+        name = f"images/{hashlib.sha256(content).hexdigest()[:32]}.{extension}"
+        if not self._place(name).is_file():
+            write_atomically(self._place(name), content)
+        return name
+
+    def path(self, name: str, drawings: Sequence[Drawing] = ()) -> Path:
+        """The picture's file. Pass the item's `drawings`, so that it can be drawn if it is one of them."""
+        path = self._place(name)
+        if not path.is_file():
+            spec = next((drawing.spec for drawing in drawings if drawing.name == name), None)
+            if spec is None:
+                raise InputError(f"{path} is missing. Ingest its corpus again to restore it.")
+            write_atomically(path, png_bytes(draw(spec, self.load)))
+        return path
+
+    def load(self, name: str, drawings: Sequence[Drawing] = ()) -> Image.Image:
+        return load_picture(self.path(name, drawings))
+
+    def _place(self, name: str) -> Path:
+        match = _NAME.fullmatch(name)
+        if match is None:
+            raise InputError(f"{name!r} is not the name of a stored picture (images/<hash>.<extension>).")
+        return self._folder / match[1][:2] / match[1]

@@ -1,0 +1,159 @@
+"""A workspace folder. Shards are written first; one atomic catalog change then makes them live."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import pyarrow as pa
+import pyarrow.parquet as pq
+from filelock import BaseFileLock, FileLock, Timeout
+
+from turnloom.errors import InputError
+from turnloom.files.atomic import replacing, write_atomically
+from turnloom.files.text import read_json
+from turnloom.records.base import digest
+from turnloom.workspace.arrow import read_records, to_table
+from turnloom.workspace.images import ImageStore
+from turnloom.workspace.tables import Log, R, Table
+
+FORMAT_VERSION = 1
+CATALOG = "workspace.json"
+
+Parts = dict[str, list[str]]
+"""The live shard keys of a table, by part. A part is what one command replaces, such as a recipe's items."""
+
+
+class Workspace:
+    """A folder that holds every stage's records. Cheap to make and to send to a worker."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.images = ImageStore(root / "images")
+
+    @staticmethod
+    def exists(root: Path) -> bool:
+        return (root / CATALOG).is_file()
+
+    @classmethod
+    def open(cls, root: Path) -> "Workspace":
+        if not cls.exists(root):
+            raise InputError(f"{root} is not a workspace. Run `turnloom ingest` first, or name one with -w.")
+        workspace = cls(root)
+        workspace._catalog()
+        return workspace
+
+    @classmethod
+    def open_or_create(cls, root: Path) -> "Workspace":
+        if not cls.exists(root):
+            if root.exists() and (not root.is_dir() or any(p.name[0] != "." for p in root.iterdir())):
+                raise InputError(
+                    f"{root} holds other files and is not a workspace. Name a new folder with -w."
+                )
+            cls(root)._save_catalog({})
+        return cls.open(root)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other commands from changing the workspace. Re-entrant, and released if the process dies."""
+        lock = _lock(self.root.resolve())
+        try:
+            lock.acquire(timeout=0)
+        except Timeout as error:
+            raise InputError(f"Another command is changing {self.root}. Wait for it to end.") from error
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def shard_path(self, table: str, key: str) -> Path:
+        return self.root / "tables" / table / f"{key}.parquet"
+
+    def has_shard(self, table: Table[R], key: str) -> bool:
+        return self.shard_path(table.name, key).is_file()
+
+    def write_shard(self, table: Table[R], rows: Iterable[R], key: str | None = None) -> str:
+        """Write a shard, named after its inputs by `key` or else after its content. It is not yet live."""
+        rows = list(rows)
+        key = key or digest(rows)
+        with replacing(self.shard_path(table.name, key)) as scratch:
+            pq.write_table(to_table(table.record, rows), scratch, compression="zstd")
+        return key
+
+    def read_shard(self, table: Table[R], key: str) -> Iterator[R]:
+        path = self.shard_path(table.name, key)
+        try:
+            yield from read_records(table.record, path)
+        except (FileNotFoundError, pa.ArrowInvalid) as error:
+            raise InputError(
+                f"{path} is missing or damaged. Delete it and rerun the stage that made it."
+            ) from error
+
+    def parts(self, table: Table[R]) -> Parts:
+        return self._catalog().get(table.name, {})
+
+    def live_shards(self) -> dict[str, list[str]]:
+        return {name: _keys(parts) for name, parts in self._catalog().items()}
+
+    def commit(self, changes: Mapping[tuple[Table[Any], str], Sequence[str]]) -> None:
+        """Make these the shards of each (table, part), all at once."""
+        with self.locked():
+            tables = self._catalog()
+            for (table, part), keys in changes.items():
+                tables.setdefault(table.name, {})[part] = list(keys)
+            self._save_catalog(tables)
+
+    def replace(self, table: Table[R], rows: Iterable[R], part: str = "all") -> None:
+        """Make `rows` the whole of one part."""
+        self.commit({(table, part): [self.write_shard(table, rows)]})
+
+    def read(self, table: Table[R], part: str | None = None) -> Iterator[R]:
+        parts = self.parts(table)
+        for key in _keys(parts) if part is None else parts.get(part, []):
+            yield from self.read_shard(table, key)
+
+    def append(self, log: Log[R], records: Iterable[R]) -> None:
+        path = self.root / "logs" / f"{log.name}.jsonl"
+        path.parent.mkdir(exist_ok=True)
+        with self.locked(), path.open("ab+") as stream:
+            # A kill can leave half a line, which was never acknowledged.
+            stream.truncate(path.read_bytes().rfind(b"\n") + 1)
+            stream.write(msgspec.json.Encoder().encode_lines(records))
+            stream.flush()
+            os.fsync(stream.fileno())
+
+    def entries(self, log: Log[R]) -> list[R]:
+        path = self.root / "logs" / f"{log.name}.jsonl"
+        content = path.read_bytes() if path.is_file() else b""
+        try:
+            return msgspec.json.Decoder(log.record).decode_lines(content[: content.rfind(b"\n") + 1])
+        except msgspec.MsgspecError as error:
+            raise InputError(f"{path} has a damaged entry ({error}). Restore it from a backup.") from error
+
+    def _catalog(self) -> dict[str, Parts]:
+        catalog = read_json(self.root / CATALOG)
+        if not isinstance(catalog, dict) or not isinstance(catalog.get("format"), int):
+            raise InputError(f"{self.root / CATALOG} is not a turnloom catalog. Name another folder with -w.")
+        if catalog["format"] > FORMAT_VERSION:
+            raise InputError(
+                f"{self.root} has format {catalog['format']}, and this turnloom reads up to "
+                f"{FORMAT_VERSION}. Upgrade turnloom."
+            )
+        return catalog["tables"]
+
+    def _save_catalog(self, tables: dict[str, Parts]) -> None:
+        catalog = {"format": FORMAT_VERSION, "tables": tables}
+        write_atomically(self.root / CATALOG, json.dumps(catalog, indent=1, sort_keys=True))
+
+
+def _keys(parts: Parts) -> list[str]:
+    return [key for part in sorted(parts) for key in parts[part]]
+
+
+@cache
+def _lock(root: Path) -> BaseFileLock:
+    return FileLock(root / ".lock")
