@@ -1,6 +1,8 @@
-"""The review policy, and what review decided."""
+"""The review policy, what review decided, and the figures that a release reports of it."""
 
-from typing import Literal
+from typing import Annotated, Literal
+
+import msgspec
 
 from turnloom.records.base import Record, Settings
 
@@ -10,8 +12,14 @@ class ReviewSettings(Settings, frozen=True):
 
     policy: Literal["all", "sample"] = "all"
     """Release only accepted items, or unreviewed ones too when a random sample bounds their error rate."""
-    max_error: float = 0.05
+    max_error: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.05
     """Under `sample`, the highest 95% bound on that error rate which allows a release."""
+    reviewers: Annotated[int, msgspec.Meta(ge=1, le=20)] = 2
+    """Independent reviewers for each item."""
+    uncertain_share: Annotated[float, msgspec.Meta(ge=0, le=0.8)] = 0.2
+    """The share of a round's budget for the items that the filter is least sure of."""
+    planted_share: Annotated[float, msgspec.Meta(ge=0, le=0.2)] = 0.1
+    """The share of a round's tasks that are planted checks."""
 
 
 class Decision(Record, frozen=True):
@@ -20,3 +28,84 @@ class Decision(Record, frozen=True):
     item: str
     status: Literal["accepted", "rejected", "pending"]
     reason: str = ""
+    """The verdict behind a rejection, or what a pending item waits for."""
+    round: str = ""
+    scripted: bool = False
+    """It rests on verdicts that no person gave."""
+
+
+class Estimate(Record, frozen=True):
+    """A figure with its 95% interval, from `count` observations."""
+
+    value: float
+    low: float
+    high: float
+    count: int
+
+
+class ErrorBound(Record, frozen=True):
+    """What one round's uniform sample says of the items that it was drawn from, and of no others."""
+
+    round: str
+    population: int
+    sampled: int
+    defective: int
+    undecided: int
+    """Sampled items that still wait for a verdict. The bound counts them as defective."""
+    unreviewed: int
+    """The items of the population that nobody was asked about."""
+    rate: float | None
+    """The share of decided sampled items that were defective."""
+    bound: float
+    """With 95% confidence, at most this share of the unreviewed items is defective."""
+
+
+class ReviewerFigures(Record, frozen=True):
+    """One first-stage reviewer's work."""
+
+    name: str
+    tasks: int
+    flagged: int
+    """Tasks, planted ones aside, in which they marked a defect."""
+    median_seconds: float | None
+    planted: int
+    caught: int
+    """Planted checks in which they marked the faulty turn."""
+
+
+class ReviewSummary(Record, frozen=True):
+    """The figures of one round or of all. Planted checks count only in `reviewers`."""
+
+    rounds: tuple[str, ...]
+    scripted: bool
+    """Scripts gave the verdicts: none of these figures may be reported as human review."""
+    accepted: int
+    rejected: int
+    pending: int
+    adjudicated: int
+    reviewers: tuple[ReviewerFigures, ...] = ()
+    """Under pseudonyms."""
+    alpha: Estimate | None = None
+    """Krippendorff's alpha on whether an item is sound. Null with no overlap, or if no vote differs."""
+    turn_alpha: Estimate | None = None
+    """The same on each turn's verdict."""
+    agreement: float | None = None
+    """Among items with several votes, the share on whose soundness all votes agree."""
+    error: ErrorBound | None = None
+    baseline: Estimate | None = None
+    """Reviewers' accuracy on turns that they answered with the gold hidden."""
+
+
+class Covered(Record, frozen=True):
+    """An unreviewed item to which the summary's error bound applies."""
+
+    item: str
+
+
+class Rewording(Record, frozen=True):
+    """An expert's new prompts for the item `item`, one for each turn."""
+
+    item: str
+    prompts: tuple[str, ...]
+    origin: str
+    """The key of the verdict that asked for it."""

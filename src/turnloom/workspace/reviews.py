@@ -1,0 +1,74 @@
+"""What review means for selection and release: the items that the policy allows, and the card's figures."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from turnloom.records.reviewing import Covered, Decision, ReviewSettings, ReviewSummary
+from turnloom.workspace.store import Workspace
+from turnloom.workspace.tables import DECISIONS, Table
+from turnloom.workspace.views import leading_recipe
+
+REVIEW_SUMMARY = Table("review_summary", ReviewSummary)
+COVERED = Table("review_covered", Covered)
+
+
+@dataclass(frozen=True)
+class ReviewStanding:
+    """Review as of the last `turnloom review pull`.
+
+    Select among the items that `allows` passes. Stop a reviewed release if there is an `obstacle`.
+    On the card, print `summary` and `verified(released ids)`; if `summary.scripted`, say that no
+    person gave the verdicts.
+    """
+
+    settings: ReviewSettings
+    decisions: Mapping[str, Decision]
+    summary: ReviewSummary | None
+    """Null until a verdict has been pulled."""
+    covered: frozenset[str]
+    """Unreviewed items that the policy allows, because a sample of their population bounds their errors."""
+
+    def allows(self, item: str, *, unreviewed: bool = False) -> bool:
+        """Whether the item may be released. `unreviewed` waives the policy, but never a rejection."""
+        decision = self.decisions.get(item)
+        if decision is None:
+            return unreviewed or item in self.covered
+        return decision.status == "accepted" or (unreviewed and decision.status == "pending")
+
+    def verified(self, items: Collection[str]) -> int:
+        """How many of these items people accepted. Scripted verdicts do not count."""
+        found = (self.decisions.get(item) for item in items)
+        return sum(d is not None and d.status == "accepted" and not d.scripted for d in found)
+
+    @property
+    def obstacle(self) -> str | None:
+        """Why the policy allows no release yet, and what to do; None if it allows one."""
+        if self.summary is None:
+            return (
+                "No item has been reviewed. Run `turnloom review serve`, then `turnloom review push ROUND` "
+                "and `turnloom review pull ROUND`."
+            )
+        error, limit = self.summary.error, self.settings.max_error
+        if self.settings.policy == "sample" and error and error.bound > limit:
+            mend = "Finish its sample" if error.undecided else "Push it again with a larger --budget"
+            return (
+                f"Round {error.round} bounds the error rate of unreviewed items at {error.bound:.1%}, over "
+                f'the recipe\'s max_error of {limit:.1%}. {mend}, or set the review policy to "all".'
+            )
+        if not self.summary.accepted:
+            return "Review has accepted no item yet. `turnloom review status ROUND` shows what is waiting."
+        return None
+
+
+def review_standing(workspace: Workspace) -> ReviewStanding:
+    """Read review's results under the leading recipe's policy. Works where nothing was reviewed."""
+    settings = leading_recipe(workspace).review
+    summary = next(workspace.read(REVIEW_SUMMARY), None)
+    error = summary.error if summary else None
+    bounded = settings.policy == "sample" and error is not None and error.bound <= settings.max_error
+    return ReviewStanding(
+        settings=settings,
+        decisions={decision.item: decision for decision in workspace.read(DECISIONS)},
+        summary=summary,
+        covered=frozenset(row.item for row in workspace.read(COVERED)) if bounded else frozenset(),
+    )
