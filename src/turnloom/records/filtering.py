@@ -12,6 +12,8 @@ class FilterSettings(Settings, frozen=True):
 
     model: str | None = None
     """A Hub name or a folder. Unset, the default for the hardware."""
+    precision: Literal["auto", "float32", "bfloat16", "float16", "int8"] = "auto"
+    """`auto` is float16 on a GPU, bfloat16 on a processor that has it, and otherwise int8 on x86."""
 
 
 class FilterOutcome(Record, frozen=True):
