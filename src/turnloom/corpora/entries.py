@@ -1,0 +1,70 @@
+"""What a reader gives: entries about pictures not yet found, and drops for the records it cannot use."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from turnloom.records.base import Record
+from turnloom.records.funnel import Drop
+from turnloom.records.scene import Scene
+
+Row = TypeVar("Row", bound=msgspec.Struct)
+Id = str | int | float
+
+
+class Entry(Record, frozen=True):
+    """What one file says about one picture. Boxes are in the frame of the declared size."""
+
+    scene: Scene
+    file_name: str | None = None
+    """Unset, the picture is found by its id."""
+    size: tuple[float, float] | None = None
+    licence: str | None = None
+    licence_url: str | None = None
+    url: str | None = None
+    step_files: tuple[str, ...] = ()
+    """The picture after each of the scene's steps."""
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    signature: str
+    """A pattern for a JSON key path, or for a table's header line, that only this format has."""
+    read: Callable[[Path], Iterable[Entry | Drop]]
+    credit: str = ""
+
+
+def text_id(value: Id) -> str:
+    """Ids are joined as text, so that 7, 7.0 and "7" meet while "007" keeps its zeros.
+
+    >>> [text_id(value) for value in (7, 7.0, " 7", "007")]
+    ['7', '7', '7', '007']
+    """
+    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value).strip()
+
+
+def tidy(text: str) -> str:
+    return " ".join(text.split())
+
+
+def tidy_label(label: str) -> str:
+    return tidy(label.replace("_", " ")).lower()
+
+
+def typed_rows(rows: Iterable[Any], row_type: type[Row], where: str, drops: list[Drop]) -> Iterator[Row]:
+    """Convert raw rows, numbers saved as text included. A row that does not fit is added to `drops`."""
+    for position, row in enumerate(rows, start=1):
+        if (converted := typed_row(row, row_type, f"{where} {position}", drops)) is not None:
+            yield converted
+
+
+def typed_row(row: Any, row_type: type[Row], where: str, drops: list[Drop]) -> Row | None:
+    try:
+        return msgspec.convert(row, row_type, strict=False)
+    except msgspec.ValidationError as error:
+        drops.append(Drop("ingest", "malformed_record", where, f"{error}. Mend the record."))
+        return None

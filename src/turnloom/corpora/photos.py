@@ -1,0 +1,141 @@
+"""Stores an entry's picture, and puts its boxes in the frame of that picture, upright."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from msgspec.structs import replace
+from PIL import ExifTags, Image
+
+from turnloom.corpora.entries import Entry
+from turnloom.errors import InputError
+from turnloom.files.pictures import decode_picture, png_bytes, upright_rgb
+from turnloom.records.funnel import Drop
+from turnloom.records.scene import Box, Photo, Scene, SceneObject
+from turnloom.workspace.images import ImageStore
+
+_ASPECT_TOLERANCE = 0.02
+# Beyond this share of a box outside the picture, it was not drawn on this picture.
+_MAX_OVERSHOOT = 0.5
+_EXTENSIONS = {"JPEG": "jpg", "MPO": "jpg", "PNG": "png"}
+# For each EXIF orientation: whether the axes swap, then whether x and y run backwards.
+_ORIENTATIONS = {
+    2: (False, True, False),
+    3: (False, True, True),
+    4: (False, False, True),
+    5: (True, False, False),
+    6: (True, True, False),
+    7: (True, True, True),
+    8: (True, False, True),
+}
+
+
+class UnusableEntryError(Exception):
+    def __init__(self, reason: str, detail: str) -> None:
+        super().__init__(detail)
+        self.reason = reason
+
+
+@dataclass(frozen=True)
+class StoredPhoto:
+    photo: Photo
+    orientation: int
+
+
+def store_photo(images: ImageStore, folder: Path, file_name: str) -> StoredPhoto:
+    """Keep a plain JPEG or PNG byte for byte. Anything that viewers show differently becomes a PNG."""
+    path = folder / file_name
+    try:
+        content = path.read_bytes()
+        stored = decode_picture(content, str(path))
+    except (InputError, OSError) as error:
+        raise UnusableEntryError("unreadable_image", str(error)) from error
+    orientation = stored.getexif().get(ExifTags.Base.Orientation, 1)
+    upright = upright_rgb(stored)
+    extension = _EXTENSIONS.get(stored.format or "")
+    opaque = stored.mode in ("RGB", "L") or (
+        stored.mode == "RGBA" and stored.getchannel("A").getextrema()[0] == 255
+    )
+    if not extension or not opaque or orientation in _ORIENTATIONS:
+        content, extension = png_bytes(upright), "png"
+    name = images.add(content, extension)
+    return StoredPhoto(Photo(name, *upright.size, file_name, fingerprint=_fingerprint(upright)), orientation)
+
+
+def placed_scene(entry: Entry, stored: StoredPhoto, record: str) -> tuple[Scene, list[Drop]]:
+    """The entry's scene on its picture, and the boxes that had to go."""
+    photo = replace(stored.photo, licence=entry.licence, licence_url=entry.licence_url, url=entry.url)
+    scene = replace(entry.scene, key=Path(photo.name).stem, photo=photo)
+    if not scene.objects:
+        return scene, []
+    size, orientation = _frame(entry, stored)
+    objects, drops = [], []
+    for thing in scene.objects:
+        if placed := _placed(thing, size, orientation, photo):
+            objects.append(placed)
+        else:
+            # The object is there even though its box is useless, so its kind cannot be counted.
+            objects.append(replace(thing, box=(0, 0, 0, 0), area=None, crowd=True))
+            detail = f"The {thing.label} at {list(thing.box)} is empty or outside the picture."
+            drops.append(Drop("ingest", "bad_box", record, detail))
+    keys = {thing.key for thing in objects}
+    relations = tuple(r for r in scene.relations if r.subject in keys and r.object in keys)
+    return replace(scene, objects=tuple(objects), relations=relations), drops
+
+
+def _frame(entry: Entry, stored: StoredPhoto) -> tuple[tuple[float, float], int]:
+    """The size that the boxes were drawn at, and the EXIF turn that they still need."""
+    photo, turned = stored.photo, stored.orientation in _ORIENTATIONS
+    width, height = entry.size or (photo.width, photo.height)
+
+    def fits(across: float, down: float) -> bool:
+        return (
+            min(across, down) > 0 and abs(across / down * photo.height / photo.width - 1) <= _ASPECT_TOLERANCE
+        )
+
+    fits_upright = fits(width, height)
+    fits_stored = turned and (fits(height, width) if stored.orientation >= 5 else fits_upright)
+    if turned and (entry.size is None or (fits_upright and fits_stored)):
+        raise UnusableEntryError(
+            "ambiguous_orientation",
+            f"{photo.file_name} has an EXIF rotation, and nothing shows whether its boxes allow for it. "
+            "Save the picture as the annotators saw it, without the tag.",
+        )
+    if not fits_upright and not fits_stored:
+        raise UnusableEntryError(
+            "size_mismatch",
+            f"{photo.file_name} is {photo.width}x{photo.height}, but is declared as {width:g}x{height:g}. "
+            "Use the picture that was annotated.",
+        )
+    return (width, height), stored.orientation if fits_stored else 1
+
+
+def _placed(
+    thing: SceneObject, size: tuple[float, float], orientation: int, photo: Photo
+) -> SceneObject | None:
+    x, y, width, height = thing.box
+    if not all(map(math.isfinite, thing.box)) or width <= 0 or height <= 0:
+        return None
+    across = (max(0, x / size[0]), min(1, (x + width) / size[0]))
+    down = (max(0, y / size[1]), min(1, (y + height) / size[1]))
+    inside = max(0, across[1] - across[0]) * size[0] * max(0, down[1] - down[0]) * size[1]
+    if inside < (1 - _MAX_OVERSHOOT) * width * height:
+        return None
+    swap, reverse_x, reverse_y = _ORIENTATIONS.get(orientation, (False, False, False))
+    if swap:
+        across, down = down, across
+    left, top = 1 - across[1] if reverse_x else across[0], 1 - down[1] if reverse_y else down[0]
+    box: Box = (
+        round(left * photo.width, 2),
+        round(top * photo.height, 2),
+        round((across[1] - across[0]) * photo.width, 2),
+        round((down[1] - down[0]) * photo.height, 2),
+    )
+    area_scale = photo.width * photo.height / (size[0] * size[1])
+    return replace(thing, box=box, area=round(thing.area * area_scale, 2) if thing.area else None)
+
+
+def _fingerprint(picture: Image.Image) -> str:
+    levels = np.asarray(picture.convert("L").resize((9, 8), Image.Resampling.BOX), dtype=np.int16)
+    return np.packbits(levels[:, 1:] > levels[:, :-1]).tobytes().hex()
