@@ -22,6 +22,7 @@ SCHEMA_RECORDS = {
     "patch": "patch.Patch",
     "recipe": "recipe.Recipe",
     "scene": "scene.Scene",
+    "verdict": "verdict.Verdict",
 }
 
 
