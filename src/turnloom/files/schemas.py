@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from jsonschema.protocols import Validator
 
 SCHEMA_RECORDS = {
+    "audit": "auditing.Audit",
+    "profile": "auditing.Profile",
     "item": "item.Item",
     "patch": "patch.Patch",
     "recipe": "recipe.Recipe",

@@ -14,6 +14,7 @@ class Lexicon:
         self.sprawling = frozenset(entries["sprawling"])
         self.hard_to_count = frozenset(entries["hard_to_count"])
         self.one_each = frozenset(entries["one_each"])
+        self.fixed = frozenset(entries["fixed"]) | self.one_each
         self.groups: dict[str, list[str]] = entries["groups"]
         self.choices: dict[str, dict[str, list[str]]] = entries["choices"]
         self.group_of = {label: group for group, labels in self.groups.items() for label in labels}

@@ -1,1 +1,1 @@
-"""The programs stage."""
+"""Turns as programs: the interpreter, and the proof that a turn needs its history."""

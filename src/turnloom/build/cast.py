@@ -1,0 +1,102 @@
+"""The things and kinds of a scene that a turn may name."""
+
+from functools import cached_property
+from itertools import combinations
+
+from turnloom.build.draft import Phrase
+from turnloom.language.lexicon import lexicon
+from turnloom.programs.facts import Facts
+from turnloom.programs.geometry import Corners
+from turnloom.programs.interpreter import evaluate
+from turnloom.programs.values import Expression, Thing, VoidError
+from turnloom.records.scene import SceneObject
+
+# Colour comes last in a name, which leaves it free to be asked.
+_NAMING_KINDS = ("size", "material", "color")
+_NAMINGS = [kinds for size in (0, 1, 2, 3) for kinds in combinations(_NAMING_KINDS, size)]
+_SPOKEN_ORDER = ("size", "color", "material")
+# Rendered objects stand on a plain ground, and are easy to see at a smaller size.
+_RENDERED_SHARE_FACTOR = 0.3
+_MOST_HIDDEN = 0.3
+
+
+class Cast:
+    def __init__(self, facts: Facts, min_share: float) -> None:
+        self.facts = facts
+        self._min_share = min_share * (_RENDERED_SHARE_FACTOR if facts.scene.rendered else 1)
+        self.left_out: list[str] = []
+        """Why each other object cannot be named."""
+        self.things: dict[Thing, Phrase] = {}
+        for thing in facts.scene.objects:
+            try:
+                program, named = self._naming(thing)
+            except VoidError as error:
+                self.left_out.append(error.reason)
+            else:
+                self.things[named] = Phrase(program, f"the {named.name}", f"the {named.name}")
+
+    @cached_property
+    def countable(self) -> list[str]:
+        """The labels that are present and whose number is beyond doubt."""
+        labels = []
+        for label in sorted(self.facts.by_label):
+            try:
+                self.facts.countable(label)
+            except VoidError:
+                continue
+            labels.append(label)
+        return labels
+
+    @cached_property
+    def absent(self) -> list[str]:
+        return [label for label in self.facts.scene.exhaustive if self.facts.is_absent(label)]
+
+    @cached_property
+    def attribute_values(self) -> frozenset[str]:
+        return frozenset(a.value for thing in self.facts.scene.objects for a in thing.attributes)
+
+    def label(self, thing: Thing) -> str:
+        return self.facts.objects[thing.key].label
+
+    def _naming(self, thing: SceneObject) -> tuple[Expression, Thing]:
+        self._require_plain_sight(thing)
+        reason = "not_unique"
+        for program in self._ways_to_name(thing):
+            try:
+                named = evaluate(program, self.facts)
+            except VoidError as error:
+                reason = error.reason
+                continue
+            if named.key == thing.key:
+                return program, named
+        raise VoidError(reason)
+
+    def _ways_to_name(self, thing: SceneObject) -> list[Expression]:
+        peers = len(self.facts.by_label[thing.label])
+        if peers == 1:
+            return [("the", thing.label)]
+        ways: list[Expression] = []
+        if self.facts.scene.rendered:
+            for kinds in _NAMINGS:
+                if all(len(thing.values(kind)) == 1 for kind in kinds):
+                    spoken = [kind for kind in _SPOKEN_ORDER if kind in kinds]
+                    ways.append(("the", thing.label, *(w for k in spoken for w in (k, *thing.values(k)))))
+        return ways + [("nth", thing.label, index) for index in range(min(peers, 3))]
+
+    def _require_plain_sight(self, thing: SceneObject) -> None:
+        facts, words = self.facts, lexicon()
+        if thing.crowd:
+            raise VoidError("crowd")
+        if thing.label not in facts.exhaustive and thing.label not in words.group_of:
+            raise VoidError("label_not_in_lexicon")
+        if facts.share(thing) < self._min_share or facts.is_sliver(thing):
+            raise VoidError("too_small")
+        if thing.label in words.hard_to_count and not facts.scene.rendered:
+            raise VoidError("hard_to_count")
+        if facts.scene.rendered:
+            box = Corners.of(thing.box)
+            nearer = [
+                o for o in map(Corners.of, (o.box for o in facts.scene.objects)) if o.bottom > box.bottom
+            ]
+            if sum(box.share_inside(other) for other in nearer) > _MOST_HIDDEN:
+                raise VoidError("partly_hidden")

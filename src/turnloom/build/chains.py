@@ -1,0 +1,95 @@
+"""Builds the candidate chains of one scene."""
+
+from collections import Counter
+from collections.abc import Iterator
+from random import Random
+
+from turnloom.build.cast import Cast
+from turnloom.build.chain import Chain, Step
+from turnloom.build.draft import StuckError
+from turnloom.build.items import item_of
+from turnloom.build.steps import counts, picks, questions
+from turnloom.build.tasks import TASKS, Task
+from turnloom.build.tasks.static import DESCRIBE
+from turnloom.programs.facts import Facts
+from turnloom.records.base import digest
+from turnloom.records.item import Item
+from turnloom.records.recipe import ChainSettings, Recipe
+from turnloom.records.scene import Scene
+
+CONTROLS: tuple[Step, ...] = (
+    questions.ask_attribute,
+    *questions.WHERE,
+    *questions.COMPARE,
+    counts.count_several,
+    picks.pick_absent_kind,
+)
+
+# Each round tries every task type once, in a new order.
+_ROUNDS = 4
+
+
+def build_chains(scene: Scene, recipe: Recipe, dropped: Counter[str]) -> Iterator[Item]:
+    """Distinct chains on one scene, fixed by the scene and the recipe alone. Failures go in `dropped`."""
+    settings = recipe.chains
+    cast = Cast(Facts(scene), settings.min_object_share)
+    dropped.update(f"object_{reason}" for reason in cast.left_out)
+    has = {
+        "boxes": bool(cast.things or cast.countable),
+        "captions": bool(scene.captions) and not scene.objects,
+        "questions": bool(scene.questions),
+        "steps": bool(scene.steps),
+    }
+    tasks = [task for task in wanted_tasks(settings) if has.get(task.needs)]
+    built: set[object] = set()
+    for round_number in range(_ROUNDS):
+        for task in _in_weighted_order(tasks, settings, Random(digest(recipe.seed, scene.key, round_number))):
+            if len(built) == settings.candidates_per_image:
+                return
+            lineage = digest(recipe.seed, scene.key, task.name, round_number)
+            chain = Chain(cast, settings, Random(lineage), CONTROLS if task.needs == "boxes" else ())
+            try:
+                complete(chain, task)
+            except StuckError as error:
+                dropped[f"chain_{error.reason}"] += 1
+                continue
+            programs = frozenset(turn.program for turn in chain.turns)
+            if programs in built:
+                dropped["chain_duplicate"] += 1
+                continue
+            built.add(programs)
+            yield item_of(chain, "chain", task.name, lineage, recipe, family=task.family)
+    if not built:
+        dropped["scene_without_chains"] += 1
+
+
+def wanted_tasks(settings: ChainSettings) -> list[Task]:
+    return [
+        task
+        for name, task in sorted(TASKS.items())
+        if task.family in settings.families and settings.tasks.get(name, 0 if settings.tasks else 1) > 0
+    ]
+
+
+def complete(chain: Chain, task: Task) -> None:
+    """Run a task's plan, then lengthen the chain to the recipe's minimum. Raises `StuckError` if it fails."""
+    task.plan(chain)
+    settings = chain.settings
+    while len(chain.said) < settings.min_turns:
+        wants_control = chain.random.random() < settings.control_share
+        if not ((not wants_control and _extend(chain)) or chain.add_control() or _extend(chain)):
+            raise StuckError("too_short")
+    depths = [0]
+    for turn in chain.turns:
+        depths.append(max((depths[edge.turn] + 1 for edge in turn.depends_on), default=0))
+    if max(depths) < settings.min_depth:
+        raise StuckError("too_shallow")
+
+
+def _extend(chain: Chain) -> bool:
+    """Add one more question about a thing from an earlier turn, the latest first."""
+    return bool(chain.controls) and any(chain.maybe(DESCRIBE, thing=said) for said in chain.said[::-1])
+
+
+def _in_weighted_order(tasks: list[Task], settings: ChainSettings, random: Random) -> list[Task]:
+    return sorted(tasks, key=lambda task: random.expovariate(settings.tasks.get(task.name, 1)))

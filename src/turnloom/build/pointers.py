@@ -1,0 +1,99 @@
+"""Wording that points back. Each pointer has exactly one antecedent in the whole transcript."""
+
+from collections.abc import Sequence
+from random import Random
+
+from turnloom.build.draft import Phrase, Said, StuckError
+from turnloom.language.english import ORDINALS, plural
+from turnloom.language.lexicon import lexicon
+from turnloom.programs.operations.dialogue import nouns_for
+from turnloom.programs.values import Picture, Thing
+from turnloom.programs.view import View
+
+
+def thing_pointers(earlier: Said, said: Sequence[Said], random: Random) -> list[Phrase]:
+    """Ways to point at the thing that a turn introduced, named or outlined."""
+    run = earlier.run
+    if isinstance(run.topic, Thing):
+        return _topic_pointers(earlier, said, run.topic, random)
+    if isinstance(run.picture, View) and len(run.picture.marks) == 1:
+        return [_outline_pointer(earlier, said, run.picture.marks[0][1])]
+    if run.answer is None or run.answer.sort != "thing":
+        raise StuckError("nothing_to_point_at")
+    # The noun fits every option, so that it says nothing about which was right.
+    nouns = [nouns_for(run.facts.objects[thing.key].label) for thing in run.answer.meanings.values()]
+    noun = next(noun for noun in nouns[0] if all(noun in others for others in nouns))
+    text = _reply_pointer(earlier, said, noun, "picked" if run.free else "named", random)
+    return [Phrase(("as", noun, ("named", earlier.number, "thing")), text, f"the {run.answer.right[0]}")]
+
+
+def kind_pointer(earlier: Said, said: Sequence[Said], random: Random) -> Phrase:
+    """Points at a kind of thing, in the plural: "How many {pointer} are there?"."""
+    run = earlier.run
+    if run.answer is None or run.answer.sort != "kind":
+        raise StuckError("nothing_to_point_at")
+    label = run.answer.meanings[run.answer.right[0]]
+    text = "of " + _reply_pointer(earlier, said, "kind", "named", random)
+    return Phrase(("named", earlier.number, "kind"), text, plural(lexicon().name(label)))
+
+
+def picture_pointer(earlier: Said | None, said: Sequence[Said], random: Random) -> Phrase:
+    """Points at a picture that the model made, or with None at the one it was given."""
+    made = [turn for turn in said if turn.run.picture is not None]
+    if earlier is None:
+        return Phrase(("photo",), "the original image" if made else "the image", "the image")
+    picture: Picture | None = earlier.run.picture
+    if picture is None:
+        raise StuckError("nothing_to_point_at")
+    if earlier is said[-1]:
+        text = random.choice(("the image you just made", "your new image"))
+    elif len(made) == 1:
+        text = random.choice(("the image you made earlier", "the image you made"))
+    elif earlier is made[-1]:
+        text = "the last image you made"
+    else:
+        text = f"the {ORDINALS[_rank(earlier, made)]} image you made"
+    exact = picture.spec is not None and not earlier.run.free
+    return Phrase(("picture", earlier.number), text, "the image" if exact else None, picture)
+
+
+def _reply_pointer(earlier: Said, said: Sequence[Said], noun: str, verb: str, random: Random) -> str:
+    replies = [turn for turn in said if turn.run.answer is not None]
+    naming = [turn for turn in replies if _names_something(turn)]
+    if earlier is said[-1] and (len(naming) > 1 or random.random() < 0.6):
+        return f"the {noun} you just {verb}"
+    if len(naming) == 1:
+        return f"the {noun} you {verb}" + ("" if earlier is said[-1] else " earlier")
+    if all(turn.run.answer is not None for turn in said[: earlier.number]):
+        return f"the {noun} you {verb} in your {ORDINALS[earlier.number - 1]} answer"
+    # After a picture, "your second answer" may or may not count it.
+    return f"the {noun} you {verb} in the {ORDINALS[earlier.number - 1]} turn"
+
+
+def _topic_pointers(earlier: Said, said: Sequence[Said], thing: Thing, random: Random) -> list[Phrase]:
+    if sum(turn.run.topic is not None for turn in said) != 1:
+        raise StuckError("pointer_unclear")
+    label = earlier.run.facts.objects[thing.key].label
+    alone = f"the {thing.name}"
+    if earlier is said[-1] and len(said) == 1 and not lexicon().is_person(label) and random.random() < 0.5:
+        return [Phrase(("topic", earlier.number), "it", alone)]
+    # An exact noun that fits nothing else has no witness, and the prover then moves on to a vaguer one.
+    return [
+        Phrase(("as", noun, ("topic", earlier.number)), f"the {noun} I asked you to keep in mind", alone)
+        for noun in nouns_for(label)[:3]
+    ]
+
+
+def _outline_pointer(earlier: Said, said: Sequence[Said], thing: Thing) -> Phrase:
+    if sum(turn.draft.program[0] == "outline" for turn in said) != 1 or earlier.draft.program[0] != "outline":
+        raise StuckError("pointer_unclear")
+    program = ("outlined", ("picture", earlier.number))
+    return Phrase(program, "the one you drew a box around", f"the {thing.name}")
+
+
+def _names_something(turn: Said) -> bool:
+    return turn.run.answer is not None and turn.run.answer.sort in ("thing", "things", "kind")
+
+
+def _rank(turn: Said, among: Sequence[Said]) -> int:
+    return [other.number for other in among].index(turn.number)

@@ -1,0 +1,94 @@
+"""Reads recipes, and loads the task types that they add."""
+
+import importlib.util
+import tomllib
+from functools import cache
+from pathlib import Path
+
+import msgspec
+
+from turnloom.build.tasks import TASKS
+from turnloom.errors import InputError
+from turnloom.files.schemas import nearest, validate
+from turnloom.files.text import file_sha256, open_text
+from turnloom.records.recipe import Recipe
+from turnloom.resources import data_folder
+
+_MAX_CHARACTERS = 2**20
+_FAMILIES = ("static_spatial", "temporal_causal", "hybrid")
+
+
+def load_recipe(name: str | Path) -> tuple[Recipe, Path]:
+    """A recipe from a file or by its shipped name, and the folder where its relative paths start."""
+    path = _find(name)
+    with open_text(path) as text:
+        content = text.read(_MAX_CHARACTERS + 1)
+    if len(content) > _MAX_CHARACTERS:
+        raise InputError(f"{path} is over 1 MiB, which no recipe needs. Check the path.")
+    try:
+        document = tomllib.loads(content.rstrip("\x1a"))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path}: malformed TOML ({error}). Mend that line.") from error
+    document.setdefault(
+        "name", "".join(c if c.isascii() and c.isalnum() else "-" for c in path.stem).strip("-")
+    )
+    validate("recipe", msgspec.to_builtins(document), str(path))
+    try:
+        recipe = msgspec.convert(document, Recipe)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{path}: {error}.") from error
+    folder = path.absolute().parent
+    load_plugins(recipe, folder)
+    _check_sense(recipe, path)
+    return recipe, folder
+
+
+def load_plugins(recipe: Recipe, folder: Path) -> list[str]:
+    """Run the recipe's plugin files, and return their hashes."""
+    hashes = []
+    for plugin in recipe.plugins:
+        path = folder / plugin
+        if not path.is_file():
+            raise InputError(
+                f"The recipe's plugin {path} does not exist. Paths start at the recipe's folder."
+            )
+        hashes.append(file_sha256(path))
+        _run_plugin(path, hashes[-1])
+    return hashes
+
+
+@cache
+def _run_plugin(path: Path, sha256: str) -> None:
+    spec = importlib.util.spec_from_file_location(f"turnloom_plugin_{sha256[:12]}", path)
+    if spec is None or spec.loader is None:
+        raise InputError(f"The recipe's plugin {path} is not a Python file.")
+    try:
+        spec.loader.exec_module(importlib.util.module_from_spec(spec))
+    except Exception as error:
+        raise InputError(f"The plugin {path} failed to load: {error!r}.") from error
+
+
+def _find(name: str | Path) -> Path:
+    if Path(name).is_file():
+        return Path(name)
+    shipped = {path.stem: path for path in (data_folder("builders") / "recipes").glob("*.toml")}
+    if str(name) in shipped:
+        return shipped[str(name)]
+    raise InputError(f"{name} is neither a file nor a shipped recipe. {nearest(str(name), list(shipped))}")
+
+
+def _check_sense(recipe: Recipe, path: Path) -> None:
+    for name in recipe.chains.tasks:
+        if name not in TASKS:
+            raise InputError(f"{path}: unknown key 'chains.tasks.{name}'. {nearest(name, list(TASKS))}")
+    countable = [*TASKS, *_FAMILIES, "object", "attribute", "relation", "count", "absence", "cycle"]
+    for name in recipe.select.quotas:
+        if name not in countable:
+            raise InputError(f"{path}: unknown key 'select.quotas.{name}'. {nearest(name, countable)}")
+    if recipe.chains.min_turns > recipe.chains.max_turns:
+        raise InputError(f"{path}: 'chains.min_turns' is above 'chains.max_turns'. Lower it.")
+    splits = recipe.select.splits
+    if abs(sum(splits.values()) - 1) > 1e-6:
+        raise InputError(f"{path}: the shares in 'select.splits' must add up to 1.")
+    if odd := [name for name in splits if not (name.isascii() and name.isidentifier())]:
+        raise InputError(f"{path}: the split name '{odd[0]}' may hold only letters, digits and underscores.")

@@ -1,0 +1,154 @@
+"""The build stage: a recipe's builders over a workspace's scenes, one shard at a time."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import msgspec
+
+from turnloom.build.chains import build_chains
+from turnloom.build.mending import mended
+from turnloom.build.recipes import load_plugins
+from turnloom.errors import InputError
+from turnloom.files.text import file_sha256
+from turnloom.programs.proof import problems
+from turnloom.records.base import Record, digest
+from turnloom.records.funnel import Drop
+from turnloom.records.item import Item
+from turnloom.records.patch import Patch, apply_patch
+from turnloom.records.recipe import BuiltRecipe, Recipe
+from turnloom.records.scene import Scene
+from turnloom.resources import data_folder
+from turnloom.workspace import Workspace, views
+from turnloom.workspace.executor import run_jobs
+from turnloom.workspace.sql import query
+from turnloom.workspace.tables import DROPS, ITEMS, RECIPES, SCENES
+
+SceneBuilder = Callable[[Scene, Recipe, Counter[str]], Iterator[Item]]
+
+_SCENE_BUILDERS: dict[str, SceneBuilder] = {"chains": build_chains}
+
+
+class BuildSummary(Record, frozen=True):
+    recipe: str
+    items: int
+    turns: int
+    rejected: dict[str, int]
+    """Objects that could not be named and chains that could not be finished, by reason."""
+
+
+@dataclass(frozen=True)
+class _Job:
+    workspace: Workspace
+    recipe: Recipe
+    folder: Path
+    key: str
+    scene_shard: str
+    patches: dict[str, list[Patch]]
+
+
+def build(workspace: Workspace, recipe: Recipe, folder: Path, *, workers: int | None = None) -> BuildSummary:
+    """Build a recipe's items. They replace those of an earlier recipe of its name, and join the others."""
+    with workspace.locked():
+        earlier = views.built_recipes(workspace)
+        order = earlier[-1].order + 1 if earlier else 0
+        _build(
+            workspace,
+            BuiltRecipe(recipe.name, msgspec.json.encode(recipe).decode(), str(folder), order),
+            workers,
+        )
+    return _summary(workspace, recipe.name)
+
+
+def rebuild(workspace: Workspace) -> list[BuildSummary]:
+    """Bring every built recipe up to date with the scenes and their logged corrections."""
+    with workspace.locked():
+        recipes = views.built_recipes(workspace)
+        for built in recipes:
+            _build(workspace, built, None)
+    return [_summary(workspace, built.name) for built in recipes]
+
+
+def _build(workspace: Workspace, built: BuiltRecipe, workers: int | None) -> None:
+    recipe, folder = built.recipe, Path(built.folder)
+    fixed = digest(
+        _builder_state(),
+        load_plugins(recipe, folder),
+        (recipe.name, recipe.seed, recipe.builders, recipe.chains, recipe.worlds),
+    )
+    jobs = list(_scene_jobs(workspace, recipe, folder, fixed))
+    run_jobs(_run, [job for job in jobs if not workspace.has_shard(ITEMS, job.key)], "Building", workers)
+    keys = [job.key for job in jobs]
+    workspace.commit(
+        {
+            (ITEMS, recipe.name): keys,
+            (DROPS, f"build/{recipe.name}"): keys,
+            (RECIPES, recipe.name): [workspace.write_shard(RECIPES, [built])],
+        }
+    )
+
+
+def _scene_jobs(workspace: Workspace, recipe: Recipe, folder: Path, fixed: str) -> Iterator[_Job]:
+    shards = workspace.parts(SCENES).get("all", [])
+    if not shards:
+        raise InputError(f"{workspace.root} has no scenes to build on. Run `turnloom ingest` first.")
+    patches = views.patches_by_scene(workspace)
+    for shard in shards:
+        keys = [scene.key for scene in workspace.read_shard(SCENES, shard)] if patches else []
+        own = {key: patches[key] for key in keys if key in patches}
+        yield _Job(workspace, recipe, folder, digest(fixed, shard, own), shard, own)
+
+
+def _run(job: _Job) -> None:
+    load_plugins(job.recipe, job.folder)
+    dropped: Counter[str] = Counter()
+    items = [
+        item
+        for scene in job.workspace.read_shard(SCENES, job.scene_shard)
+        for item in _corrected_items(scene, job.patches.get(scene.key, []), job.recipe, dropped)
+    ]
+    drops = [Drop("build", reason, count=count) for reason, count in sorted(dropped.items())]
+    # The items' shard marks the job as done, so it is written last.
+    job.workspace.write_shard(DROPS, drops, job.key)
+    job.workspace.write_shard(ITEMS, items, job.key)
+
+
+def _corrected_items(scene: Scene, patches: list[Patch], recipe: Recipe, dropped: Counter[str]) -> list[Item]:
+    """A scene's items. A correction replaces only those it makes wrong, so other verdicts stay valid."""
+    items = _scene_items(scene, recipe, dropped)
+    for patch in patches:
+        scene = apply_patch(scene, patch)
+        redone = {item.lineage: item for item in _scene_items(scene, recipe, Counter())}
+        kept = [
+            (mended(item, scene) or redone.get(item.lineage)) if problems(item, scene) else item
+            for item in items
+        ]
+        dropped["item_voided_by_correction"] += kept.count(None)
+        items = [item for item in kept if item]
+    return items
+
+
+def _scene_items(scene: Scene, recipe: Recipe, dropped: Counter[str]) -> list[Item]:
+    builders = [_SCENE_BUILDERS[name] for name in recipe.builders if name in _SCENE_BUILDERS]
+    return [item for builder in builders for item in builder(scene, recipe, dropped)]
+
+
+def _summary(workspace: Workspace, name: str) -> BuildSummary:
+    _, [(items, turns)] = query(
+        workspace, "SELECT count(*), sum(len(turns)) FROM items WHERE recipe = ?", name
+    )
+    rejected: Counter[str] = Counter()
+    for drop in workspace.read(DROPS, f"build/{name}"):
+        rejected[drop.reason] += drop.count
+    return BuildSummary(name, items, turns or 0, dict(rejected.most_common()))
+
+
+@cache
+def _builder_state() -> list[str]:
+    """Hashes of the code and wording that decide what is built, so that a change to either rebuilds."""
+    package = Path(__file__).parents[1]
+    code = [path for part in ("build", "programs", "language") for path in (package / part).rglob("*.py")]
+    data = [data_folder("builders") / "lexicon.toml", *(data_folder("builders") / "wording").glob("*.toml")]
+    return sorted(map(file_sha256, code + data))

@@ -1,0 +1,117 @@
+"""Image turns that change what a photograph shows, and questions on what the model was free to draw."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+from turnloom.build.chain import Chain
+from turnloom.build.draft import Draft, Phrase, Said
+from turnloom.language.english import NUMBER_WORDS, counted, listed, plural
+from turnloom.language.lexicon import lexicon
+
+_FREE_COLORS = ("red", "green", "blue", "yellow", "purple")
+# Small, easy to count, and at home in any picture.
+_FREE_THINGS = ("balloon", "butterfly", "soap bubble", "paper airplane")
+_MOST_FREE = 4
+
+
+def remove(chain: Chain, thing: Said | None = None, picture: Said | None = None) -> Iterator[Draft]:
+    view = chain.picture(picture)
+    for subject in chain.things(thing):
+        if subject.program[1] not in lexicon().one_each:
+            yield Draft(
+                ("remove", view.program, subject.program), "remove", {"picture": view, "thing": subject}
+            )
+
+
+def add_more(chain: Chain, picture: Said | None = None) -> Iterator[Draft]:
+    """More of a kind that is there already, so that the total needs both the photo and the history."""
+    view = chain.picture(picture)
+    for label in chain.cast.countable:
+        if label not in lexicon().fixed and label not in lexicon().sprawling:
+            for number in (1, 2, 3):
+                things = counted(number, lexicon().name(label)).replace(" ", " more ", 1)
+                yield Draft(("add", view.program, label, number), "add", {"picture": view, "things": things})
+
+
+def move(chain: Chain, thing: Said | None = None, picture: Said | None = None) -> Iterator[Draft]:
+    view = chain.picture(picture)
+    for subject in chain.things(thing):
+        for side in ("left", "right"):
+            program = ("move", view.program, subject.program, side)
+            yield Draft(program, "move", {"picture": view, "thing": subject, "side": side})
+
+
+def swap(chain: Chain, picture: Said | None = None) -> Iterator[Draft]:
+    view = chain.picture(picture)
+    for first, second in combinations(chain.things(), 2):
+        program = ("swap", view.program, first.program, second.program)
+        yield Draft(program, "swap", {"picture": view, "thing": first, "other": second})
+
+
+def borrow_color(chain: Chain, thing: Said | None = None, picture: Said | None = None) -> Iterator[Draft]:
+    """Paint one thing in the colour of another, which the prompt does not name."""
+    view = chain.picture(picture)
+    models = [named for named in chain.things() if "color" not in named.program]
+    for subject in chain.things(thing):
+        for model in models:
+            if "color" not in subject.program and subject.alone != model.alone:
+                program = (
+                    "recolor",
+                    view.program,
+                    subject.program,
+                    ("color_of", view.program, model.program),
+                )
+                yield Draft(program, "borrow_color", {"picture": view, "thing": subject, "other": model})
+
+
+def undo(chain: Chain, first: Said, second: Said) -> Iterator[Draft]:
+    """Take back one of exactly two edits, of which the second built on the first."""
+    if sum(said.run.picture is not None for said in chain.said) == 2:
+        history = {"history": Phrase(None, "", None)}
+        yield Draft(("restore", ("picture", first.number)), "undo_last", history)
+        yield Draft(("undo_first", ("picture", second.number)), "undo_first", history)
+
+
+def recolor_freely(chain: Chain, thing: Said | None = None) -> Iterator[Draft]:
+    view = chain.picture()
+    for subject in chain.things(thing)[:4]:
+        colors = tuple(chain.random.sample(_FREE_COLORS, 4))
+        for index in range(len(colors)):
+            if "color" not in subject.program:
+                program = ("free_recolor", view.program, subject.program, index, *colors)
+                slots: dict[str, Phrase | str] = {
+                    "picture": view,
+                    "thing": subject,
+                    "colors": listed(colors, "or"),
+                }
+                yield Draft(program, "free_recolor", slots)
+
+
+def ask_new_color(chain: Chain, picture: Said) -> Iterator[Draft]:
+    view = chain.picture(picture)
+    if len(picture.siblings) == len(picture.draft.program[4:]) - 1:
+        yield Draft(("new_color", view.program, *picture.draft.program[4:]), "new_color", {"picture": view})
+
+
+def add_freely(chain: Chain, like: Said | None = None) -> Iterator[Draft]:
+    """Add some things of the model's own count; `like` is an earlier such turn, whose kind is kept."""
+    view = chain.picture()
+    label = like.draft.program[2] if like else chain.random.choice(_FREE_THINGS)
+    slots: dict[str, Phrase | str] = {
+        "picture": view,
+        "things": plural(label),
+        "most": NUMBER_WORDS[_MOST_FREE],
+    }
+    for number in range(1, _MOST_FREE + 1):
+        yield Draft(("free_add", view.program, label, number, _MOST_FREE), "free_add", slots)
+
+
+def ask_added(chain: Chain, picture: Said) -> Iterator[Draft]:
+    view = chain.picture(picture)
+    yield Draft(("added", view.program), "count", {"picture": view, "kinds": picture.draft.slots["things"]})
+
+
+def compare_added(chain: Chain, first: Said, second: Said) -> Iterator[Draft]:
+    if sum(said.run.picture is not None for said in chain.said) == 2:
+        program = ("more_added", ("picture", first.number), ("picture", second.number))
+        yield Draft(program, "more_added", {"things": first.draft.slots["things"]})

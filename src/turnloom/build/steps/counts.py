@@ -1,0 +1,88 @@
+"""Questions whose answer is a number."""
+
+from collections.abc import Iterator
+
+from turnloom.build.chain import Chain
+from turnloom.build.draft import Draft, Phrase, Said
+from turnloom.build.pointers import kind_pointer
+from turnloom.language.english import plural
+from turnloom.language.lexicon import lexicon
+from turnloom.programs.values import Expression
+
+
+def _kinds(chain: Chain, earlier: Said | None) -> list[Phrase]:
+    if earlier is not None:
+        return [kind_pointer(earlier, chain.said, chain.random)]
+    names = {label: plural(lexicon().name(label)) for label in chain.cast.countable}
+    return [Phrase(label, name, name) for label, name in names.items()]
+
+
+def count_kind(chain: Chain, kind: Said | None = None, picture: Said | None = None) -> Iterator[Draft]:
+    view = chain.picture(picture)
+    for kinds in _kinds(chain, kind):
+        program = ("count", ("every", view.program, kinds.program))
+        yield Draft(
+            program, "count" if kind is None else "count_pointed", {"picture": view, "kinds": kinds}, "count"
+        )
+
+
+def count_several(chain: Chain) -> Iterator[Draft]:
+    """A count of two or more. Most kinds come singly, so that "1" would be a safe guess."""
+    by_label = chain.cast.facts.by_label
+    return (draft for draft in count_kind(chain) if len(by_label[draft.program[1][2]]) > 1)
+
+
+def count_openly(chain: Chain, kind: Said | None = None, picture: Said | None = None) -> Iterator[Draft]:
+    for draft in count_kind(chain, kind, picture):
+        yield Draft(("open", draft.program), f"{draft.template}_open", draft.slots, "count_open")
+
+
+def count_beyond(chain: Chain, thing: Said | None = None) -> Iterator[Draft]:
+    view = chain.picture()
+    by_label = chain.cast.facts.by_label
+    groups: list[tuple[Expression, str]] = [
+        (("every", view.program, k.program), k.text) for k in _kinds(chain, None) if by_label[k.program][1:]
+    ]
+    if chain.cast.facts.scene.rendered:
+        groups.append((("all", view.program), "objects"))
+    for anchor in chain.things(thing):
+        for group, kinds in groups:
+            for side in ("left", "right"):
+                slots: dict[str, Phrase | str] = {
+                    "picture": view,
+                    "kinds": kinds,
+                    "thing": anchor,
+                    "side": side,
+                }
+                yield Draft(("count", ("beyond", group, side, anchor.program)), "count_beyond", slots)
+
+
+def count_alike(chain: Chain, thing: Said | None = None, test: str = "like") -> Iterator[Draft]:
+    """How many objects share, or do not share, an attribute with a thing. Rendered scenes only."""
+    if not chain.cast.facts.scene.rendered:
+        return
+    view = chain.picture()
+    for anchor in chain.things(thing):
+        for kind in ("color", "shape", "material"):
+            program = ("count", (test, ("all", view.program), anchor.program, kind))
+            yield Draft(program, f"count_{test}", {"picture": view, "thing": anchor, "attribute": kind})
+
+
+def count_unlike(chain: Chain, thing: Said | None = None) -> Iterator[Draft]:
+    return count_alike(chain, thing, "unlike")
+
+
+def count_colored(chain: Chain, picture: Said) -> Iterator[Draft]:
+    view = chain.picture(picture)
+    for color in sorted({c for thing in chain.cast.facts.scene.objects for c in thing.values("color")}):
+        program = ("count", ("with", ("all", view.program), "color", color))
+        yield Draft(program, "count", {"picture": view, "kinds": f"{color} objects"})
+
+
+def add_counts(chain: Chain, first: Said, second: Said) -> Iterator[Draft]:
+    if sum(said.run.answer is not None and said.run.answer.sort == "number" for said in chain.said) != 2:
+        return
+    kinds = [said.draft.slots["kinds"] for said in (first, second)]
+    alone = " and ".join(each.alone or "" for each in kinds if isinstance(each, Phrase))
+    program = ("sum", ("named", first.number, "number"), ("named", second.number, "number"))
+    yield Draft(program, "sum", {"kinds": alone}, "sum_alone")

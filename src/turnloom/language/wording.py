@@ -1,0 +1,38 @@
+"""The sentences in `builders/wording/`: prompts, rubric points and fixed phrases."""
+
+import tomllib
+from functools import cache
+from typing import Any
+
+from turnloom.language.english import capitalised
+from turnloom.resources import data_folder
+
+
+@cache
+def _tables() -> dict[str, dict[str, Any]]:
+    tables: dict[str, dict[str, Any]] = {"prompts": {}, "rubrics": {}, "phrases": {}}
+    for path in sorted((data_folder("builders") / "wording").glob("*.toml")):
+        for name, table in tomllib.loads(path.read_text(encoding="utf-8")).items():
+            tables[name].update(table)
+    return tables
+
+
+def all_wordings() -> dict[str, list[str]]:
+    """Every prompt template's wordings. A plugin adds its own here."""
+    return _tables()["prompts"]
+
+
+def prompt(template: str, variant: int, /, **slots: object) -> str:
+    """One wording of a template; any integer picks one."""
+    wordings = all_wordings()[template]
+    return capitalised(wordings[variant % len(wordings)].format(**slots))
+
+
+def rubric(name: str, /, **slots: object) -> tuple[str, ...]:
+    return tuple(capitalised(point.format(**slots)) for point in _tables()["rubrics"][name])
+
+
+def phrase(path: str) -> str:
+    """The phrase at `table.key`."""
+    table, _, key = path.partition(".")
+    return _tables()["phrases"][table][key]

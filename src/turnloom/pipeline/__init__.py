@@ -1,0 +1,1 @@
+"""Jobs that take several stages, in the order that users run them."""

@@ -1,0 +1,39 @@
+"""From a recipe to proved items."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from turnloom.build import BuildSummary, build, load_recipe
+from turnloom.build.checking import CheckSummary, check
+from turnloom.corpora import ingest
+from turnloom.errors import InputError
+from turnloom.records.recipe import Recipe
+from turnloom.workspace import Workspace, views
+from turnloom.workspace.exports import read_export
+
+
+def build_recipe(
+    root: Path, name: str | Path, *, seed: int | None = None, workers: int | None = None
+) -> BuildSummary:
+    """Ingest the sources that a recipe names, and build it."""
+    recipe, folder = load_recipe(name)
+    ingest_sources(root, recipe, folder, workers)
+    workspace = Workspace.open_or_create(root) if "worlds" in recipe.builders else Workspace.open(root)
+    return build(workspace, recipe if seed is None else replace(recipe, seed=seed), folder, workers=workers)
+
+
+def ingest_sources(root: Path, recipe: Recipe, folder: Path, workers: int | None) -> None:
+    for source in recipe.sources:
+        images = None if source.images is None else folder / source.images
+        paths = [folder / path for path in source.paths]
+        ingest(root, paths, images=images, format=source.format, workers=workers)
+
+
+def check_items(root: Path, file: Path | None = None) -> CheckSummary:
+    """Re-prove an export, or else the workspace's own items."""
+    workspace = Workspace.open(root)
+    summary = check(workspace, views.items(workspace) if file is None else read_export(file))
+    if not summary.checked:
+        raise InputError(f"{file or root} has no items to check. Run `turnloom build` first.")
+    return summary

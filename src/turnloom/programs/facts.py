@@ -1,0 +1,95 @@
+"""What a scene's annotations can be trusted for. Unlabelled is not absent."""
+
+from collections import defaultdict
+from functools import cached_property
+
+from turnloom.language.english import is_countable
+from turnloom.language.lexicon import confusable, lexicon
+from turnloom.programs.geometry import Corners
+from turnloom.programs.values import VoidError
+from turnloom.programs.view import Placed, View
+from turnloom.records.premise import Premise
+from turnloom.records.scene import Scene, SceneObject
+
+MAX_COUNT = 6
+# Shares of the picture.
+_SMALLEST_COUNTED = 0.004
+# A box this thin shows a sliver of its object, often one cut off by the frame.
+_THINNEST_SIDE = 0.04
+
+NO_SCENE = Scene("", ())
+
+
+class Facts:
+    def __init__(self, scene: Scene) -> None:
+        self.scene = scene
+        self.size = (scene.photo.width, scene.photo.height) if scene.photo else (1, 1)
+        self.objects = {thing.key: thing for thing in scene.objects}
+        self.exhaustive = frozenset(scene.exhaustive)
+        by_label = defaultdict(list)
+        for thing in scene.objects:
+            for label in dict.fromkeys((thing.label, *thing.aliases)):
+                by_label[label].append(thing)
+        self.by_label: dict[str, list[SceneObject]] = dict(by_label)
+        self._obstacles: dict[str, str | None] = {}
+
+    @cached_property
+    def view(self) -> View:
+        objects = {
+            thing.key: Placed(thing.label, Corners.of(thing.box), thing.attributes, thing.area)
+            for thing in self.scene.objects
+            if not thing.crowd
+        }
+        frame = (Corners(0, 0, *self.size), Corners(0, 0, 1, 2))
+        return View(self.scene.photo.name if self.scene.photo else "", self.size, objects, frame)
+
+    def share(self, thing: SceneObject) -> float:
+        return thing.box[2] * thing.box[3] / (self.size[0] * self.size[1])
+
+    def is_sliver(self, thing: SceneObject) -> bool:
+        return min(thing.box[2], thing.box[3]) < _THINNEST_SIDE * min(self.size)
+
+    def instances(self, label: str) -> list[SceneObject]:
+        """Every annotated `label`, unless a crowd or a lookalike may hide another."""
+        if label not in self._obstacles:
+            self._obstacles[label] = self._obstacle(label)
+        if reason := self._obstacles[label]:
+            raise VoidError(reason)
+        return self.by_label.get(label, [])
+
+    def countable(self, label: str) -> list[SceneObject]:
+        """Every `label` in the picture, where their number is beyond doubt."""
+        found = self.instances(label)
+        if self.scene.rendered:
+            return found
+        if label not in self.exhaustive:
+            raise VoidError("not_exhaustive")
+        if not is_countable(label) or label in lexicon().hard_to_count or len(found) > MAX_COUNT:
+            raise VoidError("hard_to_count")
+        if any(self.share(thing) < _SMALLEST_COUNTED or self.is_sliver(thing) for thing in found):
+            raise VoidError("too_small")
+        boxes = [Corners.of(thing.box) for thing in found]
+        if any(box.share_inside(other) > 0.75 for box in boxes for other in boxes if other is not box):
+            raise VoidError("hard_to_count")
+        return found
+
+    def is_absent(self, label: str) -> bool:
+        if label not in self.exhaustive or label in self.by_label:
+            return False
+        return not any(other in self.by_label for other in confusable(label))
+
+    def visible(self, thing: SceneObject) -> Premise:
+        return Premise("visible", lexicon().name(thing.label), thing.box)
+
+    def _obstacle(self, label: str) -> str | None:
+        if any(thing.crowd for thing in self.by_label.get(label, ())):
+            return "crowd"
+        if self.scene.rendered:
+            return None
+        if any(other in self.by_label for other in confusable(label)):
+            return "lookalike_present"
+        if label in lexicon().one_each and label not in self.exhaustive:
+            people = [name for name in self.by_label if name in confusable("person") or name == "person"]
+            if [len(self.by_label[name]) for name in people] != [1] or not lexicon().is_person(people[0]):
+                return "not_exhaustive"
+        return None

@@ -1,0 +1,126 @@
+"""Comparisons of boxes. Each holds only by a clear margin, so that no reader could judge it otherwise."""
+
+import math
+from typing import NamedTuple
+
+from turnloom.records.scene import Box
+
+SIDES = ("left", "right", "top", "bottom")
+OPPOSITE = {"left": "right", "right": "left", "top": "bottom", "bottom": "top"}
+AXIS = {"left": "x", "right": "x", "top": "y", "bottom": "y"}
+
+# Shares of the picture's width or height.
+_CENTRE_MARGIN = 0.10
+_EDGE_MARGIN = 0.04
+# Shares of an object's own width or height.
+_MAX_OVERLAP = 0.4
+_MOSTLY = 0.8
+
+
+class Corners(NamedTuple):
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+    @classmethod
+    def of(cls, box: Box) -> "Corners":
+        return cls(box[0], box[1], box[0] + box[2], box[1] + box[3])
+
+    @property
+    def width(self) -> float:
+        return self.right - self.left
+
+    @property
+    def height(self) -> float:
+        return self.bottom - self.top
+
+    @property
+    def area(self) -> float:
+        return (self.right - self.left) * (self.bottom - self.top)
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        return (self.left + self.right) / 2, (self.top + self.bottom) / 2
+
+    def shifted(self, across: float, down: float) -> "Corners":
+        return Corners(self.left + across, self.top + down, self.right + across, self.bottom + down)
+
+    def share_inside(self, other: "Corners") -> float:
+        across = min(self.right, other.right) - max(self.left, other.left)
+        down = min(self.bottom, other.bottom) - max(self.top, other.top)
+        return across * down / self.area if across > 0 and down > 0 else 0
+
+    def gap_to(self, other: "Corners") -> float:
+        across = max(0, other.left - self.right, self.left - other.right)
+        down = max(0, other.top - self.bottom, self.top - other.bottom)
+        return math.hypot(across, down)
+
+
+Size = tuple[int, int]
+
+
+def span(box: Corners, side: str, size: Size) -> tuple[float, float]:
+    """The box's near and far ends, as shares of the picture measured from `side`."""
+    if side == "left":
+        return box.left / size[0], box.right / size[0]
+    if side == "right":
+        return 1 - box.right / size[0], 1 - box.left / size[0]
+    if side == "top":
+        return box.top / size[1], box.bottom / size[1]
+    return 1 - box.bottom / size[1], 1 - box.top / size[1]
+
+
+def further(box: Corners, other: Corners, side: str, size: Size) -> bool:
+    """Whether `box` lies further towards `side` than `other`, by its centre and by both its ends.
+
+    >>> further(Corners(0, 0, 20, 20), Corners(50, 0, 70, 20), "left", (100, 100))
+    True
+    >>> further(Corners(10, 0, 20, 20), Corners(0, 0, 90, 20), "left", (100, 100))
+    False
+    """
+    near, far = span(box, side, size)
+    other_near, other_far = span(other, side, size)
+    return (
+        other_near - near >= _EDGE_MARGIN
+        and other_far - far >= _EDGE_MARGIN
+        and other_near + other_far - near - far >= 2 * _CENTRE_MARGIN
+        and far - other_near <= _MAX_OVERLAP * min(far - near, other_far - other_near)
+    )
+
+
+def in_half(box: Corners, side: str, size: Size) -> bool:
+    near, far = span(box, side, size)
+    return (near + far) / 2 <= 0.5 - _CENTRE_MARGIN and 0.5 - near >= _MOSTLY * (far - near)
+
+
+def nearest_edge(box: Corners, size: Size) -> str | None:
+    """The edge that is nearest from the box's side and from its centre, in pixels and as a share."""
+    spans = {side: span(box, side, size) for side in SIDES}
+    best = min(SIDES, key=lambda side: spans[side][0])
+    longest = max(size)
+    for scale in ({"x": 1.0, "y": 1.0}, {"x": size[0] / longest, "y": size[1] / longest}):
+        near, far = (end * scale[AXIS[best]] for end in spans[best])
+        for side in SIDES:
+            other_near, other_far = (end * scale[AXIS[side]] for end in spans[side])
+            clear = (
+                other_near >= 1.5 * near + 0.07 and other_near + other_far >= near + far + 2 * _EDGE_MARGIN
+            )
+            if side != best and not clear:
+                return None
+    return best
+
+
+def turned(box: Corners, how: str, size: Size) -> Corners:
+    """Where a box goes when a picture of `size` is mirrored, flipped or rotated."""
+    width, height = size
+    left, top, right, bottom = box
+    if how == "mirror":
+        return Corners(width - right, top, width - left, bottom)
+    if how == "flip":
+        return Corners(left, height - bottom, right, height - top)
+    if how == "clockwise":
+        return Corners(height - bottom, left, height - top, right)
+    if how == "counterclockwise":
+        return Corners(top, width - right, bottom, width - left)
+    return Corners(width - right, height - bottom, width - left, height - top)

@@ -1,0 +1,138 @@
+"""Runs one turn's program over a scene and the results of earlier turns, recording what it reads."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from importlib import import_module
+from typing import Any, Literal, TypeVar
+
+import msgspec
+
+from turnloom.programs.facts import Facts
+from turnloom.programs.values import Answer, Expression, Operation, Picture, VoidError
+from turnloom.records.item import EdgeKind
+from turnloom.records.premise import Premise
+
+F = TypeVar("F", bound=Operation)
+
+Freedom = Literal["choice", "picture"]
+
+_OPERATIONS: dict[str, Operation] = {}
+
+
+def operation(name: str) -> Callable[[F], F]:
+    """Register `function(run, *arguments)`. Stored programs hold the name, so it never changes meaning."""
+
+    def register(function: F) -> F:
+        _OPERATIONS[name] = function
+        return function
+
+    return register
+
+
+@dataclass(slots=True)
+class Run:
+    """One evaluation of a turn: what it left for later turns, and what it touched on the way."""
+
+    facts: Facts
+    history: Sequence["Run"]
+    answer: Answer | None = None
+    picture: Picture | None = None
+    topic: Any = None
+    """What the prompt introduced."""
+    rule: Any = None
+    """What the prompt laid down for later turns."""
+    shown: tuple[Picture, ...] = ()
+    """Drawn pictures that come with the prompt."""
+    free: Freedom | None = None
+    """The model may choose or draw as it likes; `answer` or `picture` is one thing it could do."""
+    follows: Freedom | None = None
+    """The gold follows from such a choice, so the turn is dynamic."""
+    reads: dict[int, EdgeKind] = field(default_factory=dict)
+    bridged: dict[int, str] = field(default_factory=dict)
+    """Reads that can have no witness, each with the earlier answer that this turn's pointer hides."""
+    declared: set[int] = field(default_factory=set)
+    """Reads that only the source's word supports."""
+    premises: dict[Premise, None] = field(default_factory=dict)
+    mentions: dict[str, None] = field(default_factory=dict)
+    tests: set[tuple[str, str]] = field(default_factory=set)
+    """The facts that decide the answer, such as ("x", key)."""
+    tells: set[tuple[str, str]] = field(default_factory=set)
+    """The facts that the prompt or the answer gives away."""
+
+    def read(self, turn: int, kind: EdgeKind) -> "Run":
+        if not 1 <= turn <= len(self.history):
+            raise VoidError("no_such_turn")
+        earlier = self.history[turn - 1]
+        # A mistake travels along an answer or a state, so those outrank a reference to the same turn.
+        if self.reads.get(turn) not in ("answer", "state"):
+            self.reads[turn] = kind
+        if kind in ("answer", "state"):
+            self.follows = self.follows or earlier.free or earlier.follows
+        return earlier
+
+    def rest_on(self, premise: Premise) -> None:
+        """A rendered scene's facts are exact, and leave the filter only what can be seen."""
+        if premise.kind == "visible" or not self.facts.scene.rendered:
+            self.premises[premise] = None
+
+    def decide_by(self, *facts: tuple[str, str]) -> None:
+        self.tests.update(facts)
+        self.tells.update(facts)
+
+    @property
+    def gold(self) -> object:
+        """Equal for two runs exactly when the same reply is right for both."""
+        if self.answer is not None:
+            return frozenset(self.answer.right)
+        return self.picture.state if self.picture is not None else None
+
+    @property
+    def gold_text(self) -> tuple[str, ...]:
+        if self.answer is not None:
+            return self.answer.right
+        return (self.picture.description,) if self.picture is not None else ()
+
+
+def run_program(program: Expression, facts: Facts, history: Sequence[Run] = ()) -> Run:
+    """Evaluate a turn. Raises `VoidError` where it has no clear gold."""
+    _load_operations()
+    run = Run(facts, history)
+    value = _evaluate(program, run)
+    if isinstance(value, Answer):
+        run.answer = value
+    else:
+        run.picture = value
+    return run
+
+
+def evaluate(expression: Expression, facts: Facts, history: Sequence[Run] = ()) -> Any:
+    """The value of part of a program."""
+    _load_operations()
+    return _evaluate(expression, Run(facts, history))
+
+
+def apply_operation(name: str, run: Run, *arguments: Any) -> Any:
+    return _OPERATIONS[name](run, *arguments)
+
+
+def program_text(program: Expression) -> str:
+    return msgspec.json.encode(program).decode()
+
+
+def parse_program(text: str) -> Expression:
+    return _as_tuples(msgspec.json.decode(text, type=list))
+
+
+def _evaluate(expression: Expression, run: Run) -> Any:
+    arguments = [_evaluate(part, run) if type(part) is tuple else part for part in expression[1:]]
+    return _OPERATIONS[expression[0]](run, *arguments)
+
+
+def _as_tuples(node: Any) -> Any:
+    return tuple(map(_as_tuples, node)) if isinstance(node, list) else node
+
+
+@cache
+def _load_operations() -> None:
+    import_module("turnloom.programs.operations")

@@ -1,0 +1,173 @@
+"""Edits of a photograph whose target can be drawn exactly: turning, cropping, outlining and masking."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+from turnloom.language.lexicon import lexicon
+from turnloom.language.wording import phrase, rubric
+from turnloom.programs.geometry import Corners, turned
+from turnloom.programs.interpreter import Run, operation
+from turnloom.programs.values import Thing, VoidError
+from turnloom.programs.view import Placed, View
+
+TURNS = ("mirror", "flip", "clockwise", "counterclockwise", "half_turn")
+
+# Shares of the picture.
+_LARGEST_TARGET = 0.55
+_SMALLEST_CROP_PIXELS = 48
+# Shares of an object's box.
+_CROP_PADDING = 0.05
+_STILL_WHOLE = 0.9
+
+
+@operation("turn")
+def turn(run: Run, view: View, how: str) -> View:
+    if how not in TURNS:
+        raise VoidError("no_such_edit")
+    objects = {
+        key: placed._replace(box=placed.box and _rounded(turned(placed.box, how, view.size)))
+        for key, placed in view.objects.items()
+    }
+    sideways = how.endswith("clockwise")
+    return edited(
+        view,
+        ("turn", how),
+        phrase(f"turned.{how}"),
+        rubric("turn", turned=phrase(f"turned.{how}"), check=phrase(f"turn_check.{how}")),
+        stroke=("turn", how),
+        size=(view.size[1], view.size[0]) if sideways else view.size,
+        frame=tuple(turned(corners, how, view.size) for corners in view.frame),
+        objects=objects,
+    )
+
+
+@operation("crop")
+def crop(run: Run, view: View, thing: Thing) -> View:
+    window = _pixels(target_box(view, thing), view, _CROP_PADDING)
+    if min(window.width, window.height) < _SMALLEST_CROP_PIXELS:
+        raise VoidError("too_small")
+    return _cropped(
+        view, window, ("crop", thing), f"cropped to the {thing.name}", rubric("crop", thing=thing.name)
+    )
+
+
+@operation("crop_half")
+def crop_half(run: Run, view: View, side: str) -> View:
+    width, height = view.size
+    window = {
+        "left": Corners(0, 0, width // 2, height),
+        "right": Corners(width // 2, 0, width, height),
+        "top": Corners(0, 0, width, height // 2),
+        "bottom": Corners(0, height // 2, width, height),
+    }[side]
+    return _cropped(
+        view, window, ("crop_half", side), f"cropped to its {side} half", rubric("crop_half", side=side)
+    )
+
+
+@operation("outline")
+def outline(run: Run, view: View, thing: Thing, ink: str) -> View:
+    return edited(
+        view,
+        ("outline", thing, ink),
+        f"with a {ink} box around the {thing.name}",
+        rubric("outline", thing=thing.name, ink=ink),
+        stroke=("outline", tuple(_pixels(target_box(view, thing), view)), ink),
+        marks=_with_mark(view, "outline", thing, ink),
+    )
+
+
+@operation("mask")
+def mask(run: Run, view: View, thing: Thing, ink: str) -> View:
+    cover = _pixels(target_box(view, thing), view)
+    objects = {key: covered(placed, cover) for key, placed in view.objects.items()}
+    objects[thing.key] = objects[thing.key]._replace(shown="gone")
+    return edited(
+        view,
+        ("mask", thing, ink),
+        f"with the {thing.name} under a {ink} rectangle",
+        rubric("mask", thing=thing.name, ink=ink),
+        stroke=("mask", tuple(cover), ink),
+        marks=_with_mark(view, "mask", thing, ink),
+        objects=objects,
+    )
+
+
+def edited(
+    view: View,
+    step: tuple[Any, ...],
+    note: str,
+    points: tuple[str, ...],
+    stroke: tuple[Any, ...] | None = None,
+    **changes: Any,
+) -> View:
+    """The view after one more edit, which can be drawn exactly if it has a `stroke`."""
+    if view.steps:
+        points += rubric("earlier_edits", edits=view.description)
+    strokes = None if stroke is None or view.strokes is None else (*view.strokes, stroke)
+    return replace(
+        view, steps=(*view.steps, step), notes=(*view.notes, note), strokes=strokes, rubric=points, **changes
+    )
+
+
+def target_box(view: View, thing: Thing) -> Corners:
+    """The box of a thing that an edit can single out."""
+    box = view.box(thing)
+    if view.objects[thing.key].label in lexicon().sprawling:
+        raise VoidError("no_clear_outline")
+    if box.area > _LARGEST_TARGET * view.size[0] * view.size[1]:
+        raise VoidError("fills_the_picture")
+    return box
+
+
+def covered(placed: Placed, cover: Corners) -> Placed:
+    """An object as it is once `cover` is painted over. One that is touched can no longer be asked about."""
+    touched = placed.box is None or placed.box.share_inside(cover) > 1 - _STILL_WHOLE
+    return placed._replace(shown="part") if touched and placed.shown == "whole" else placed
+
+
+def _cropped(view: View, window: Corners, step: tuple[Any, ...], note: str, points: tuple[str, ...]) -> View:
+    objects = {}
+    for key, placed in view.objects.items():
+        if placed.box is None:
+            objects[key] = placed._replace(shown="part")
+            continue
+        inside = placed.box.share_inside(window)
+        shown = placed.shown
+        if inside < _STILL_WHOLE and shown != "gone":
+            shown = "part" if placed.box.gap_to(window) < 2 else "gone"
+        objects[key] = placed._replace(
+            box=_rounded(placed.box.shifted(-window.left, -window.top)), shown=shown
+        )
+    return edited(
+        view,
+        step,
+        note,
+        points,
+        stroke=("crop", tuple(window)),
+        size=(int(window.width), int(window.height)),
+        frame=tuple(corners.shifted(-window.left, -window.top) for corners in view.frame),
+        objects=objects,
+    )
+
+
+def _with_mark(view: View, how: str, thing: Thing, ink: str) -> tuple[tuple[str, Thing, str], ...]:
+    if any(marked.key == thing.key for _, marked, _ in view.marks):
+        raise VoidError("already_done")
+    return (*view.marks, (how, thing, ink))
+
+
+def _pixels(box: Corners, view: View, padding: float = 0) -> Corners:
+    across, down = padding * box.width, padding * box.height
+    return Corners(
+        max(0, math.floor(box.left - across)),
+        max(0, math.floor(box.top - down)),
+        min(view.size[0], math.ceil(box.right + across)),
+        min(view.size[1], math.ceil(box.bottom + down)),
+    )
+
+
+def _rounded(box: Corners) -> Corners:
+    """Float error must not make two routes to one picture look like two pictures."""
+    return Corners(round(box.left, 2), round(box.top, 2), round(box.right, 2), round(box.bottom, 2))

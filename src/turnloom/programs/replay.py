@@ -1,0 +1,59 @@
+"""Golds that follow from a model's own replies: for dynamic turns, and to follow through a mistake."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from turnloom.programs.facts import NO_SCENE, Facts
+from turnloom.programs.interpreter import Run, parse_program, run_program
+from turnloom.programs.values import VoidError, drawing_of
+from turnloom.records.item import Drawing, Item
+from turnloom.records.scene import Scene
+
+
+@dataclass(frozen=True)
+class Gold:
+    """What is right for one turn, given the replies before it."""
+
+    answers: tuple[str, ...] = ()
+    rubric: tuple[str, ...] = ()
+    drawing: Drawing | None = None
+
+
+def follow_through(
+    item: Item, scene: Scene | None, replies: Mapping[int, Sequence[str]]
+) -> list[Gold | None]:
+    """Each turn's gold if the earlier text replies are taken as true.
+
+    `replies` has, by turn, the option texts or the open answer that the model gave, and nothing for a reply
+    that could not be parsed. A turn left out counts as answered with its gold, or on a free turn with the
+    choice that its program supposes; a picture counts as drawn to its target.
+
+    A gold is None where the replies leave none: one named nothing, or named something of which the turn
+    has no clear answer among its options. It is None too where only a judge can tell.
+    """
+    facts = Facts(scene or NO_SCENE)
+    history: list[Run] = []
+    golds: list[Gold | None] = []
+    for turn in item.turns:
+        try:
+            run = run_program(parse_program(turn.program), facts, tuple(history))
+        except VoidError:
+            history.append(Run(facts, ()))
+            golds.append(None)
+            continue
+        golds.append(_gold(run, turn.options))
+        if run.answer is not None and turn.turn in replies:
+            reply = tuple(replies[turn.turn])
+            run = replace(run, answer=replace(run.answer, right=reply) if reply else None)
+        history.append(run)
+    return golds
+
+
+def _gold(run: Run, options: tuple[str, ...]) -> Gold | None:
+    if run.follows == "picture":
+        return None
+    if run.answer is not None:
+        return Gold(run.answer.right) if run.answer.fits(options) else None
+    if run.picture is None:
+        return None
+    return Gold(rubric=run.picture.rubric, drawing=None if run.free else drawing_of(run.picture))
