@@ -1,0 +1,85 @@
+"""Audits whatever a path holds, and writes the report's files."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+
+from turnloom import progress
+from turnloom.audit.comparison import compare
+from turnloom.audit.page import page_of
+from turnloom.audit.removals import rulings_in
+from turnloom.audit.report import audit_benchmark
+from turnloom.dialogues.items import benchmark_of
+from turnloom.dialogues.model import Benchmark
+from turnloom.dialogues.profiles import is_profile, load_profile, shipped_profiles
+from turnloom.dialogues.readers import read_dialogues
+from turnloom.errors import InputError
+from turnloom.files.atomic import write_atomically
+from turnloom.files.schemas import validate
+from turnloom.records.auditing import Audit, Profile
+from turnloom.records.item import Item
+from turnloom.workspace import Workspace, views
+
+
+def audit_path(
+    path: Path, reference: str | None = None, scenes: Path | None = None
+) -> tuple[Audit, dict[str, float]]:
+    """The audit, and with a reference the weight of each chain."""
+    other = None if reference is None else open_reference(reference)
+    progress.notice(f"Reading {path}")
+    benchmark = open_benchmark(path, scenes)
+    comparison, weights = None, dict[str, float]()
+    if other:
+        progress.notice(f"Comparing it with {other.name}")
+        comparison, weights = compare(benchmark, other)
+    progress.notice(f"Checking {len(benchmark.dialogues):,} items")
+    rulings = rulings_in(Workspace.open(path)) if Workspace.exists(path) else ()
+    return audit_benchmark(benchmark, rulings, comparison), weights
+
+
+def open_benchmark(path: Path, scenes: Path | None = None) -> Benchmark:
+    """A workspace, a release, an export or a foreign benchmark."""
+    name = path.resolve().name
+    if Workspace.exists(path):
+        items, note = _furthest_items(Workspace.open(path))
+        return replace(benchmark_of(items, name, "workspace"), notes=(note,))
+    return read_dialogues(path, scenes)
+
+
+def open_reference(reference: str) -> Benchmark | Profile:
+    path = Path(reference)
+    if is_profile(path) or (reference in shipped_profiles() and not path.is_file()):
+        return load_profile(reference)
+    if not path.exists():
+        names = " or ".join(shipped_profiles())
+        raise InputError(f"{reference} does not exist. Name a benchmark, a profile file, {names}.")
+    return open_benchmark(path)
+
+
+def write_report(audit: Audit, weights: dict[str, float], folder: Path) -> dict[str, Path]:
+    """Write the page, the JSON and any weights, and return their paths by kind."""
+    if folder.is_file():
+        raise InputError(f"{folder} is a file. Name a folder with --out.")
+    validate("audit", audit, audit.name)
+    files = {"page": folder / "audit.html", "report": folder / "audit.json"}
+    write_atomically(files["page"], page_of(audit))
+    write_atomically(files["report"], msgspec.json.format(msgspec.json.encode(audit), indent=1) + b"\n")
+    if weights:
+        files["weights"] = folder / "weights.jsonl"
+        rows = [{"id": item, "weight": round(weight, 6)} for item, weight in weights.items()]
+        write_atomically(files["weights"], msgspec.json.Encoder().encode_lines(rows))
+    return files
+
+
+def _furthest_items(workspace: Workspace) -> tuple[Iterable[tuple[Item, str]], str]:
+    if selected := list(views.selected_items(workspace)):
+        return selected, "These are the items of the latest selection."
+    judged = list(views.judged_items(workspace))
+    if judged and all(outcome for _, outcome in judged):
+        kept = [(item, "") for item, outcome in judged if outcome and outcome.outcome != "reject"]
+        return kept, "These are the items that the filter kept. Selection has not yet balanced them."
+    if not judged:
+        raise InputError(f"{workspace.root} has no items to audit. Run `turnloom build` first.")
+    return [(item, "") for item, _ in judged], "These are all built items, before the filter and selection."

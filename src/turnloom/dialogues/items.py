@@ -1,0 +1,66 @@
+"""turnloom's own items as dialogues."""
+
+from collections.abc import Iterable
+
+from turnloom.dialogues.model import Benchmark, Dialogue, Exchange, Link
+from turnloom.errors import InputError
+from turnloom.records.item import Item, Turn
+
+_CERTAIN = 0.999
+
+
+def benchmark_of(items: Iterable[tuple[Item, str]], name: str, format: str = "turnloom") -> Benchmark:
+    """Items with their splits, in the order of their ids, so that no result depends on storage order."""
+    dialogues = []
+    counts = {"witness_edges": 0, "bridge_edges": 0, "declared_edges": 0}
+    for item, split in items:
+        dialogues.append(dialogue_of(item, split))
+        for turn in item.turns:
+            for edge in turn.depends_on:
+                counts[f"{edge.evidence}_edges"] += 1
+    dialogues.sort(key=lambda dialogue: (dialogue.id, dialogue.split))
+    proved = 0 < counts["witness_edges"] == sum(counts.values())
+    return Benchmark(name, format, dialogues, "proved" if proved else "declared", counts=counts)
+
+
+def dialogue_of(item: Item, split: str = "") -> Dialogue:
+    for number, turn in enumerate(item.turns, start=1):
+        if any(not 0 < edge.turn < number for edge in turn.depends_on):
+            raise InputError(
+                f"Item {item.id}, turn {number}: `depends_on` may name only earlier turns, counted from 1."
+            )
+    return Dialogue(
+        id=item.id,
+        group=item.group,
+        turns=tuple(map(_exchange, item.turns)),
+        family=item.family or item.kind,
+        task=item.task,
+        split=split,
+        photo=item.photo or "",
+        shares_history=item.kind == "chain",
+    )
+
+
+def _exchange(turn: Turn) -> Exchange:
+    return Exchange(
+        prompt=turn.prompt,
+        output=turn.output,
+        options=turn.options,
+        answers=turn.answers,
+        links=tuple(Link(edge.turn, edge.kind) for edge in turn.depends_on),
+        images=turn.images,
+        template=turn.template,
+        floor=turn.floor,
+        decorative=_is_decorative(turn) if turn.depends_on else None,
+    )
+
+
+def _is_decorative(turn: Turn) -> bool | None:
+    if turn.floor is not None and turn.floor >= _CERTAIN:
+        return True
+    if turn.prompt == turn.standalone and all(edge.kind != "state" for edge in turn.depends_on):
+        return True
+    outcomes = [edge.witness.then for edge in turn.depends_on if edge.witness]
+    if outcomes:
+        return bool(turn.answers) and all(set(then) == set(turn.answers) for then in outcomes)
+    return None if turn.floor is None else False

@@ -1,0 +1,106 @@
+"""Weights and subsets that give chains the structure of a reference, by nearest-neighbour matching.
+
+Distances are root mean squares over features, each in units of its spread in the reference.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial.distance import cdist
+
+from turnloom.dialogues.graphs import feature_rows
+from turnloom.dialogues.inference import infer_links
+from turnloom.dialogues.items import dialogue_of
+from turnloom.dialogues.profiles import strata_of
+from turnloom.records.auditing import Profile
+from turnloom.records.base import unit_hash
+from turnloom.records.item import Item
+
+Rows = NDArray[np.int64]
+
+CALIPER = 0.75
+"""A reference dialogue with no chain this near is not covered."""
+SLACK = 0.1
+"""How much further than their best partners the reference's dialogues may be matched, on average."""
+_LEAST_SPREAD = 0.25
+_SOFTNESS = 0.05
+_GOLDEN = (5**0.5 - 1) / 2
+
+
+@dataclass(frozen=True)
+class Weights:
+    values: NDArray[np.float64]
+    """One for each chain, with a mean of 1."""
+    uncovered: float
+
+    @property
+    def effective_size(self) -> float:
+        """Kish's: the number of unweighted chains that would give the same precision."""
+        return float(self.values.sum() ** 2 / (self.values**2).sum())
+
+
+def weigh(rows: Rows, strata: Rows, counts: Rows) -> Weights:
+    """Each stratum of the reference shares its mass among the chains nearest to it.
+
+    >>> weigh(np.array([[2], [2], [2], [3]]), np.array([[2], [3]]), np.array([1, 1])).values.round(2).tolist()
+    [0.67, 0.67, 0.67, 2.0]
+    """
+    kinds, kind_of, available = np.unique(rows, axis=0, return_inverse=True, return_counts=True)
+    scale = _scale(strata, counts)
+    weights, uncovered = np.zeros(len(kinds)), 0.0
+    for stratum, share in zip(strata, counts / counts.sum(), strict=True):
+        distances = cdist([stratum * scale], kinds * scale)[0]
+        closeness = np.exp((distances.min() - distances) / _SOFTNESS)
+        weights += share * closeness / (closeness @ available)
+        uncovered += share * (distances.min() > CALIPER)
+    return Weights(weights[kind_of.ravel()] * len(rows), float(uncovered))
+
+
+def match_profile(items: Sequence[Item], profile: Profile, seed: int = 0) -> list[Item]:
+    """The largest subset of the chains that has the profile's structure, and all items that are not chains.
+
+    The items keep their order, which has no effect on which are kept.
+    """
+    chains = sorted(
+        (item for item in items if item.kind == "chain"), key=lambda item: unit_hash(seed, item.id)
+    )
+    dialogues = map(dialogue_of, chains)
+    rows = feature_rows(map(infer_links, dialogues) if profile.edges == "inferred" else dialogues)
+    kept = {chains[index].id for index in match_rows(rows, *strata_of(profile))}
+    return [item for item in items if item.kind != "chain" or item.id in kept]
+
+
+def match_rows(rows: Rows, strata: Rows, counts: Rows) -> list[int]:
+    """Draw reference dialogues evenly, give each the nearest unused row, and stop before matches turn poor.
+
+    >>> rows = np.array([[2]] * 90 + [[3]] * 10)
+    >>> np.bincount(rows[match_rows(rows, np.array([[2], [3]]), np.array([1, 1])), 0]).tolist()
+    [0, 0, 12, 10]
+    """
+    if not len(rows):
+        return []
+    kinds, kind_of = np.unique(rows, axis=0, return_inverse=True)
+    unused: list[list[int]] = [[] for _ in kinds]
+    for index, kind in reversed(list(enumerate(kind_of.ravel().tolist()))):
+        unused[kind].append(index)
+    scale = _scale(strata, counts)
+    points, exhausted = kinds * scale, np.zeros(len(kinds))
+    draws = np.searchsorted(np.cumsum(counts) / counts.sum(), (np.arange(len(rows)) * _GOLDEN + 0.25) % 1)
+    matched, regret, size = [], 0.0, 0
+    for stratum in draws:
+        distances = cdist([strata[stratum] * scale], points)[0]
+        kind = int(np.argmin(distances + exhausted))
+        matched.append(unused[kind].pop())
+        exhausted[kind] = 0 if unused[kind] else np.inf
+        regret += distances[kind] - distances.min()
+        if regret <= SLACK * len(matched):
+            size = len(matched)
+    return matched[:size]
+
+
+def _scale(strata: Rows, counts: Rows) -> NDArray[np.float64]:
+    mean = np.average(strata, axis=0, weights=counts)
+    spread = np.sqrt(np.average((strata - mean) ** 2, axis=0, weights=counts))
+    return 1 / np.maximum(spread, _LEAST_SPREAD) / np.sqrt(strata.shape[1])
