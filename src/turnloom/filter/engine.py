@@ -72,7 +72,6 @@ def run_probes(
         return [(name, view) for view in _views(workers[0].backend, load(name), probes[name])]
 
     def answer(batch: _Prepared) -> Iterable[Answered]:
-        batch.sort(key=lambda prepared: prepared[1].pixels.shape)
         worker = idle.get()
         try:
             readings = worker.read([view for _, view in batch])
@@ -98,7 +97,7 @@ def _views(backend: Backend, picture: Image.Image, probes: Sequence[Probe]) -> I
     for probe in probes:
         by_crop[probe.crop].append(probe)
     for crop, group in by_crop.items():
-        pixels = backend.prepare(picture if crop is None else cut(picture, crop), crop is not None)
+        pixels = backend.prepare(picture if crop is None else cut(picture, crop))
         for start in range(0, len(group), PROBES_PER_VIEW):
             yield View(pixels, group[start : start + PROBES_PER_VIEW])
 

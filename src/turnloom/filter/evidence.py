@@ -1,26 +1,130 @@
-"""The probes of each kind of premise, and how well their readings bear it out."""
+"""The probes of each kind of premise, and the signals that their readings give for or against it."""
 
-from turnloom.filter.probes import YES_NO, Probe, Reading
-from turnloom.language.english import indefinite, plural
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+
+from turnloom.filter import questions
+from turnloom.filter.answers import clarity_signals, disputes, reply_chance
+from turnloom.filter.detections import detector_label, found_at, instances, nth
+from turnloom.filter.odds import chance_of, odds_between
+from turnloom.filter.probes import Probe, Reading
+from turnloom.filter.weights import weighed
+from turnloom.records.filtering import Check
 from turnloom.records.premise import Premise
 
-COUNTS = tuple(str(number) for number in range(11))
+FOUND = "found"
+"""The name of the detector's probe."""
+MATCHED = "matched"
+"""The name of the matcher's probe. All other probes go to the model that answers questions."""
 
 
-def probe_of(premise: Premise) -> tuple[Probe, str]:
-    """A probe, and the answer that the premise expects."""
+@dataclass(frozen=True)
+class Finding:
+    """How well a premise passed one check, from 0 to 1. The score is None if no model could check it."""
+
+    premise: Premise
+    check: Check
+    score: float | None
+    about: str = ""
+    """The rival, the missing thing or the other answer, for the checks that have one."""
+    signals: Mapping[str, float] = field(default_factory=dict)
+    """What the score was weighed from."""
+
+
+def probes_of(premise: Premise, detectable: Collection[str], crops: bool) -> dict[str, Probe]:
+    """The premise's probes by name, given the detector's labels and whether crops are looked at."""
+    label, box = premise.label, premise.box if crops else None
     match premise.kind:
-        case "visible" | "absent":
-            expected = "yes" if premise.kind == "visible" else "no"
-            return Probe(f"is there {indefinite(premise.label)}?", YES_NO), expected
-        case "unique" | "count":
-            return Probe(f"how many {plural(premise.label)} are there?", COUNTS), premise.value or "1"
-        case "attribute":
-            return Probe(f"is the {premise.label} {premise.value}?", YES_NO), "yes"
+        case "answer":
+            things = {
+                f"thing:{one}": questions.presence(one) for one in questions.presupposed(premise.question)
+            }
+            return {"asked": Probe(premise.question), **things}
         case "relation":
-            return Probe(f"is the {premise.label} {premise.value} the {premise.other}?", YES_NO), "yes"
-    return Probe(premise.question, (premise.value,)), premise.value
+            return _statements(premise, f"{{}} the {premise.other}")
+        case "attribute":
+            choice = questions.choice(premise)
+            if choice is None:
+                return _statements(premise, "{}")
+            probes = {"asked": questions.statement(label, premise.value), "chosen": choice}
+            return probes | ({MATCHED: Probe("", choice.options, choice.captions, box)} if box else {})
+        case "visible" | "absent":
+            probes = {"asked": questions.presence(label)}
+        case "unique" | "count":
+            probes = {"asked": questions.how_many(label)}
+    if known := detector_label(label, detectable):
+        probes[FOUND] = Probe(known)
+    elif premise.kind == "visible" and box:
+        probes[MATCHED] = questions.recognition(label, box)
+    return probes
 
 
-def support(premise: Premise, reading: Reading) -> float:
-    return reading.chance(probe_of(premise)[1])
+def findings_of(premise: Premise, readings: Mapping[str, Reading]) -> list[Finding]:
+    """What the readings of `probes_of(premise)` say."""
+    if premise.kind == "answer":
+        return list(_answer_findings(premise, readings))
+    signals = {name: _signal(premise, name, reading) for name, reading in readings.items() if ":" not in name}
+    findings = [Finding(premise, premise.kind, weighed(premise.kind, signals), signals=signals)]
+    for rival in premise.rivals if premise.kind in ("attribute", "relation") else ():
+        if chosen := readings.get("chosen"):
+            odds = odds_between(chosen.chance(premise.value), chosen.chance(rival))
+        else:
+            odds = _yes(readings["asked"]) - _yes(readings[f"rival:{rival}"])
+        findings.append(Finding(premise, "distractor", chance_of(odds), rival))
+    return findings
+
+
+def _statements(premise: Premise, predicate: str) -> dict[str, Probe]:
+    values = {"asked": premise.value} | {f"rival:{rival}": rival for rival in premise.rivals}
+    return {
+        name: questions.statement(premise.label, predicate.replace("{}", value, 1))
+        for name, value in values.items()
+    }
+
+
+def _signal(premise: Premise, name: str, reading: Reading) -> float:
+    """One reading as log-odds that the premise holds."""
+    if name == FOUND:
+        return _detected(premise, reading)
+    if premise.kind == "unique":
+        # Whether the thing is there at all is the `visible` premise's business.
+        return odds_between(sum(reading.chances[:2]), sum(reading.chances[2:]))
+    if premise.kind == "count":
+        return _picked(reading, premise.value if premise.value in questions.COUNTS else questions.COUNTS[-1])
+    if name == "asked":
+        return -_yes(reading) if premise.kind == "absent" else _yes(reading)
+    return _picked(reading, premise.value if premise.kind == "attribute" else reading.answers[0])
+
+
+def _detected(premise: Premise, reading: Reading) -> float:
+    if premise.kind == "visible":
+        return found_at(reading, premise.box)
+    if premise.kind == "unique" and premise.box:
+        return -nth(instances(reading, besides=premise.box), 1)
+    odds = instances(reading)
+    if premise.kind == "count" and (number := int(premise.value)):
+        return min(nth(odds, number), -nth(odds, number + 1))
+    return -nth(odds, 2 if premise.kind == "unique" else 1)
+
+
+def _answer_findings(premise: Premise, readings: Mapping[str, Reading]) -> Iterator[Finding]:
+    for name, reading in readings.items():
+        if name != "asked":
+            yield Finding(premise, "answerable", chance_of(_yes(reading)), name.removeprefix("thing:"))
+    asked = readings["asked"]
+    if not asked.understood:
+        yield Finding(premise, "answer", None)
+        return
+    signals = clarity_signals(asked)
+    yield Finding(premise, "answer", weighed("answer", signals), signals=signals)
+    if premise.value and disputes(asked, premise.value):
+        yield Finding(premise, "dispute", max(0.0, 1 - reply_chance(asked)), asked.reply or asked.answers[0])
+
+
+def _yes(reading: Reading) -> float:
+    return _picked(reading, "yes")
+
+
+def _picked(reading: Reading, answer: str) -> float:
+    chance = reading.chance(answer)
+    return odds_between(chance, max(0.0, sum(reading.chances) - chance))

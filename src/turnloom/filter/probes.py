@@ -2,17 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import Any, Protocol
 
 from PIL import Image
 
+from turnloom.language.english import NUMBER_WORDS
 from turnloom.records.base import Record
 from turnloom.records.scene import Box
 
-if TYPE_CHECKING:
-    from torch import Tensor
-
 YES_NO = ("yes", "no")
+OPEN_ANSWERS = 20
+_SPELLINGS = {
+    **{str(number): (word,) for number, word in enumerate(NUMBER_WORDS)},
+    **{"0": ("zero", "none"), "gray": ("grey", "silver"), "brown": ("tan", "beige"), "wood": ("wooden",)},
+}
+
+
+def spellings(option: str) -> tuple[str, ...]:
+    """The words that count as giving this answer."""
+    return (option, *_SPELLINGS.get(option, ()))
 
 
 class Probe(Record, frozen=True):
@@ -25,8 +33,6 @@ class Probe(Record, frozen=True):
     captions: tuple[str, ...] = ()
     """Each option as a caption, for models that match text to pictures and answer no questions."""
     crop: Box | None = None
-    focus: Box | None = None
-    """The part of the picture that is asked about. A model that cannot attend to a part crops to it."""
 
 
 class Reading(Record, frozen=True):
@@ -36,8 +42,14 @@ class Reading(Record, frozen=True):
     answers: tuple[str, ...] = ()
     boxes: tuple[Box, ...] = ()
     """As shares of the picture's width and height."""
+    frame: tuple[int, int] = (1, 1)
+    """That width and height in pixels."""
+    reply: str = ""
+    """To an open question, the model's whole answer; `answers` are only first words."""
+    rest_chance: float = 1.0
+    """The chance of the rest of `reply`, given its first word."""
     understood: bool = True
-    """False where the model has no word for the thing, or cannot answer that kind of question."""
+    """False where the model cannot answer that kind of question."""
 
     def chance(self, answer: str) -> float:
         return sum(chance for text, chance in zip(self.answers, self.chances, strict=True) if text == answer)
@@ -45,19 +57,16 @@ class Reading(Record, frozen=True):
 
 @dataclass(frozen=True)
 class View:
-    """A picture or crop, ready for one model, with every probe of it. `focus` is in shares of the view."""
+    """A picture or crop, ready for one model, with every probe of it."""
 
-    pixels: "Tensor"
+    pixels: Any
     probes: Sequence[Probe]
 
 
 class Backend(Protocol):
     """A model behind the filter."""
 
-    attends: bool
-    """Whether it can answer about a probe's `focus` from the whole picture's features."""
-
-    def prepare(self, picture: Image.Image, cropped: bool) -> "Tensor":
+    def prepare(self, picture: Image.Image) -> Any:
         """Resize and normalise. Called from other threads while `read` runs."""
 
     def read(self, views: Sequence[View]) -> list[list[Reading]]:

@@ -1,12 +1,11 @@
 """One model with its cache. The model is loaded only when a reading is missing."""
 
 from collections.abc import Callable, Iterable
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from PIL import Image
 
-from turnloom.filter.backends import find_checkpoint, load_backend
+from turnloom.filter.backends import Checkpoint, load_backend
 from turnloom.filter.cache import ReadingCache
 from turnloom.filter.probes import Probe, Reading
 from turnloom.progress import notice, track
@@ -16,7 +15,7 @@ from turnloom.workspace import Workspace
 if TYPE_CHECKING:
     from turnloom.filter.engine import Worker
 
-READING_VERSION = 1
+READING_VERSION = 2
 """Raise it when a back end would give another reading for the same probe."""
 
 Asked = tuple[str, Probe]
@@ -26,8 +25,10 @@ Asked = tuple[str, Probe]
 class Reader:
     """Answers probes from the workspace's cache, and runs the model on the rest."""
 
-    def __init__(self, workspace: Workspace, model: str, device: str | None, precision: str) -> None:
-        self.checkpoint = find_checkpoint(model)
+    def __init__(
+        self, workspace: Workspace, checkpoint: Checkpoint, device: str | None, precision: str
+    ) -> None:
+        self.checkpoint = checkpoint
         self.probes_run = 0
         self._device = device
         self._precision = precision
@@ -43,8 +44,7 @@ class Reader:
             self._run(missing, load)
         return {one: reading for one in wanted if (reading := self._cache.get(*one)) is not None}
 
-    @cached_property
-    def workers(self) -> list["Worker"]:
+    def _workers(self) -> list["Worker"]:
         from turnloom.filter.backends.hardware import find_hardware
         from turnloom.filter.engine import Worker
 
@@ -56,7 +56,7 @@ class Reader:
     def _run(self, missing: dict[str, list[Probe]], load: Callable[[str], Image.Image]) -> None:
         from turnloom.filter.engine import run_probes
 
-        pictures = run_probes(self.workers, missing, load)
+        pictures = run_probes(self._workers(), missing, load)
         try:
             for answered in track(pictures, f"Probing with {self.checkpoint.name}", len(missing)):
                 self._cache.add(answered)

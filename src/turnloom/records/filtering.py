@@ -1,19 +1,37 @@
 """The filter's settings, and what it decided."""
 
-from typing import Literal
+from typing import Annotated, Literal
+
+import msgspec
 
 from turnloom.records.base import Record, Settings, digest
 from turnloom.records.item import Item
 from turnloom.records.premise import Premise
+
+Check = Literal[
+    "visible", "unique", "absent", "count", "attribute", "relation", "answer",
+    "distractor", "answerable", "agreement", "dispute",
+]  # fmt: skip
+"""What a score is about: a kind of premise, or one of four further tests of a premise."""
+
+Score = Annotated[float, msgspec.Meta(ge=0, le=1)]
 
 
 class FilterSettings(Settings, frozen=True):
     """The `[filter]` table of a recipe."""
 
     model: str | None = None
-    """A Hub name or a folder. Unset, the default for the hardware."""
+    """The model that answers questions: a Hub name or a folder. Unset, BLIP-VQA."""
+    detector: str = "facebook/detr-resnet-50"
+    """A DETR model that finds and counts the kinds of object it knows. Empty for none."""
+    matcher: str = "google/siglip-base-patch16-224"
+    """A SigLIP model that looks at crops, for attributes and other kinds of object. Empty for none."""
     precision: Literal["auto", "float32", "bfloat16", "float16", "int8"] = "auto"
     """`auto` is float16 on a GPU, bfloat16 on a processor that has it, and otherwise int8 on x86."""
+    reject_below: Score | dict[Check, Score] | None = None
+    """An item with a lower score is rejected. One number for the checks of objects, or one for each check."""
+    review_below: Score | dict[Check, Score] | None = None
+    """An item with a lower score, if not rejected, is referred to people."""
 
 
 class FilterOutcome(Record, frozen=True):

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from turnloom.filter.backends.hardware import Hardware
     from turnloom.filter.probes import Backend
 
-_BACKENDS = {"blip": "blip.Blip", "siglip": "siglip.Siglip", "detr": "detr.Detr", "owlvit": "owlvit.OwlVit"}
+_BACKENDS = {"blip": "blip.Blip", "siglip": "siglip.Siglip", "detr": "detr.Detr"}
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,8 @@ class Checkpoint:
     name: str
     revision: str
     model_type: str
+    labels: frozenset[str]
+    """What it can find, if it is a detector."""
 
 
 def find_checkpoint(name: str) -> Checkpoint:
@@ -39,13 +41,16 @@ def find_checkpoint(name: str) -> Checkpoint:
     document = read_json(config)
     if not isinstance(document, dict) or "model_type" not in document:
         raise InputError(f"{config} names no model_type. Give --model a transformers checkpoint.")
-    return Checkpoint(name, revision, str(document["model_type"]))
+    labels = document.get("id2label", {}).values() if document["model_type"] == "detr" else ()
+    return Checkpoint(name, revision, str(document["model_type"]), frozenset(map(str.lower, labels)))
 
 
 def load_backend(checkpoint: Checkpoint, hardware: "Hardware") -> "Backend":
     from transformers.utils import logging
 
     logging.disable_progress_bar()
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity_error()
     module, backend = _BACKENDS.get(checkpoint.model_type, "chat.Chat").split(".")
     try:
         return cast("Backend", getattr(import_module(f"{__name__}.{module}"), backend)(checkpoint, hardware))
@@ -53,6 +58,8 @@ def load_backend(checkpoint: Checkpoint, hardware: "Hardware") -> "Backend":
         raise
     except Exception as error:  # Each library below transformers has its own exceptions.
         raise _unloadable(checkpoint.name, error) from error
+    finally:
+        logging.set_verbosity(verbosity)
 
 
 def _hub_config(name: str) -> Path:

@@ -1,10 +1,11 @@
 """BLIP-VQA, with each picture's keys and values shared by its questions and no padding anywhere."""
 
 from collections.abc import Sequence
-from itertools import accumulate, groupby, pairwise
+from itertools import accumulate, pairwise
 from typing import Any
 
 import torch
+from msgspec.structs import replace
 from PIL import Image
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
@@ -13,18 +14,14 @@ from turnloom.filter.backends import Checkpoint
 from turnloom.filter.backends.hardware import Hardware
 from turnloom.filter.backends.pixels import normalised
 from turnloom.filter.backends.weights import load_model, load_part
-from turnloom.filter.probes import Probe, Reading, View
-from turnloom.records.scene import Box
+from turnloom.filter.probes import OPEN_ANSWERS, Probe, Reading, View, spellings
 
-CROP_SIDE = 160
 MAX_QUESTION_TOKENS = 64
-OPEN_ANSWERS = 20
+MAX_REPLY_TOKENS = 6
 
 
 class Blip:
-    """Reads the first token of the answer, which takes one decoder step."""
-
-    attends = True
+    """Runs the model's own layers on questions laid end to end."""
 
     def __init__(self, checkpoint: Checkpoint, hardware: Hardware) -> None:
         from transformers import AutoTokenizer, BlipForQuestionAnswering
@@ -38,23 +35,19 @@ class Blip:
         heavy = (model.vision_model.encoder, model.text_encoder.encoder, model.text_decoder.bert.encoder)
         hardware.place(model, *heavy)
 
-    def prepare(self, picture: Image.Image, cropped: bool) -> Tensor:
-        side = CROP_SIDE if cropped else self._model.config.vision_config.image_size
+    def prepare(self, picture: Image.Image) -> Tensor:
+        side = self._model.config.vision_config.image_size
         return normalised(picture, (side, side), *self._levels)
 
     @torch.inference_mode()
     def read(self, views: Sequence[View]) -> list[list[Reading]]:
-        features = [
-            one
-            for _, alike in groupby(views, key=lambda view: view.pixels.shape)
-            for one in self._see(torch.stack([view.pixels for view in alike]))
-        ]
-        chances = iter(self._answer(features, [view.probes for view in views]))
-        return [[self._reading(probe, next(chances)) for probe in view.probes] for view in views]
+        features = self._see(torch.stack([view.pixels for view in views]))
+        readings = iter(self._answer(features, [view.probes for view in views]))
+        return [[next(readings) for _ in view.probes] for view in views]
 
     def _see(self, pixels: Tensor) -> Tensor:
         vision = self._model.vision_model
-        states = vision.embeddings(self._hardware.send(pixels), interpolate_pos_encoding=True)
+        states = vision.embeddings(self._hardware.send(pixels))
         for layer in vision.encoder.layers:
             attention = layer.self_attn
             mixed = attention.qkv(layer.layer_norm1(states)).unflatten(-1, (3, attention.num_heads, -1))
@@ -63,8 +56,7 @@ class Blip:
             states = layer.mlp(layer.layer_norm2(states)).add_(states)
         return vision.post_layernorm(states)
 
-    def _answer(self, features: Sequence[Tensor], probes: Sequence[Sequence[Probe]]) -> Tensor:
-        """The chances of the first answer token, a row for each probe."""
+    def _answer(self, pictures: Tensor, probes: Sequence[Sequence[Probe]]) -> list[Reading]:
         send = self._hardware.send
         questions = [probe.question for group in probes for probe in group]
         tokens = self._tokenizer(questions, truncation=True, max_length=MAX_QUESTION_TOKENS)["input_ids"]
@@ -76,11 +68,6 @@ class Blip:
         mask = send(real[:, None, None])
         lengths_by_view = lengths.split([len(group) for group in probes])
         spans = list(pairwise(accumulate((int(part.sum()) for part in lengths_by_view), initial=0)))
-        sights = [
-            send(torch.stack([_patches(p.focus, len(seen)) for p in group]).repeat_interleave(part, 0))
-            for seen, group, part in zip(features, probes, lengths_by_view, strict=True)
-        ]
-        pictures, sizes = torch.cat(list(features)), [len(seen) for seen in features]
 
         encoder = self._model.text_encoder
         ids = send(torch.tensor([[token for ids in tokens for token in ids]]))
@@ -92,28 +79,57 @@ class Blip:
             )
             states = layer.attention.output(mixed.flatten(0, 1)[packed], states)
             queries = cross.query(states)
-            keys, values = cross.key(pictures).split(sizes), cross.value(pictures).split(sizes)
+            keys, values = cross.key(pictures), cross.value(pictures)
             seen = [
-                self._attend(queries[None, start:end], key[None], value[None], sight)[0]
-                for (start, end), key, value, sight in zip(spans, keys, values, sights, strict=True)
+                self._attend(queries[None, start:end], key[None], value[None])[0]
+                for (start, end), key, value in zip(spans, keys, values, strict=True)
             ]
             states = _feed_forward(layer, layer.crossattention.output(torch.cat(seen), states))
-        return self._first_token(states, slots, mask)
+        return self._decode([probe for group in probes for probe in group], states, slots, mask)
 
-    def _first_token(self, questions: Tensor, slots: Tensor, mask: Tensor) -> Tensor:
+    def _decode(
+        self, probes: Sequence[Probe], questions: Tensor, slots: Tensor, mask: Tensor
+    ) -> list[Reading]:
+        """One step settles a probe with options. Open questions go on greedily to the end of their reply."""
+        send = self._hardware.send
+        crossings = [layer.crossattention.self for layer in self._model.text_decoder.bert.encoder.layer]
+        asked = [(cross.key(questions), cross.value(questions)) for cross in crossings]
+        replies = torch.full((len(probes), 1), self._model.decoder_start_token_id)
+        first = self._next_token(send(replies), asked, slots, mask)
+        readings = [self._reading(probe, chances) for probe, chances in zip(probes, first, strict=True)]
+        rows = torch.tensor([row for row, probe in enumerate(probes) if not probe.options], dtype=torch.long)
+        replies = torch.cat([replies, first.argmax(1, keepdim=True)], 1)[rows]
+        rest = torch.ones(len(rows))
+        while len(rows):
+            best = self._next_token(send(replies), asked, slots[send(rows)], mask[send(rows)]).max(1)
+            replies, rest = torch.cat([replies, best.indices[:, None]], 1), rest * best.values
+            ended = (best.indices == self._tokenizer.sep_token_id) | (replies.shape[1] > MAX_REPLY_TOKENS)
+            for row, reply, chance in zip(
+                rows[ended].tolist(), replies[ended], rest[ended].tolist(), strict=True
+            ):
+                text = self._tokenizer.decode(reply[1:], skip_special_tokens=True)
+                readings[row] = replace(readings[row], reply=text, rest_chance=chance)
+            rows, replies, rest = rows[~ended], replies[~ended], rest[~ended]
+        return readings
+
+    def _next_token(
+        self, replies: Tensor, asked: Sequence[tuple[Tensor, Tensor]], slots: Tensor, mask: Tensor
+    ) -> Tensor:
         decoder = self._model.text_decoder
-        start = self._hardware.send(torch.full((len(slots), 1), self._model.decoder_start_token_id))
-        states = decoder.bert.embeddings(input_ids=start)
-        for layer in decoder.bert.encoder.layer:
-            # A lone token attends only to itself.
-            states = layer.attention.output(layer.attention.self.value(states), states)
-            cross = layer.crossattention.self
-            keys, values = cross.key(questions)[slots], cross.value(questions)[slots]
-            seen = self._attend(cross.query(states), keys, values, mask)
+        states = decoder.bert.embeddings(input_ids=replies)
+        length = replies.shape[1]
+        causal = torch.ones(length, length, dtype=torch.bool, device=replies.device).tril()
+        for layer, (keys, values) in zip(decoder.bert.encoder.layer, asked, strict=True):
+            own = layer.attention.self
+            mixed = own.value(states)
+            if length > 1:  # A lone token attends only to itself.
+                mixed = self._attend(own.query(states), own.key(states), mixed, causal)
+            states = layer.attention.output(mixed, states)
+            seen = self._attend(layer.crossattention.self.query(states), keys[slots], values[slots], mask)
             states = _feed_forward(layer, layer.crossattention.output(seen, states))
-        return decoder.cls(states[:, 0]).float().softmax(-1).cpu()
+        return decoder.cls(states[:, -1]).float().softmax(-1).cpu()
 
-    def _attend(self, queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> Tensor:
+    def _attend(self, queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None = None) -> Tensor:
         query, key, value = (
             x.unflatten(-1, (self._heads, -1)).transpose(1, 2) for x in (queries, keys, values)
         )
@@ -125,20 +141,13 @@ class Blip:
             return Reading(
                 tuple(top.values.tolist()), tuple(self._tokenizer.convert_ids_to_tokens(top.indices))
             )
-        tokens = self._tokenizer(list(probe.options))["input_ids"]
-        return Reading(tuple(chances[[ids[1] for ids in tokens]].tolist()), probe.options)
+        return Reading(
+            tuple(float(chances[self._openers(one)].sum()) for one in probe.options), probe.options
+        )
+
+    def _openers(self, answer: str) -> list[int]:
+        return sorted({ids[1] for ids in self._tokenizer(list(spellings(answer)))["input_ids"]})
 
 
 def _feed_forward(layer: Any, states: Tensor) -> Tensor:
     return layer.output(layer.intermediate(states), states)
-
-
-def _patches(focus: Box | None, tokens: int) -> Tensor:
-    """Which of a picture's tokens a question may see: all, or the patches that `focus` touches."""
-    if focus is None:
-        return torch.ones(tokens, dtype=torch.bool)
-    side = round((tokens - 1) ** 0.5)
-    x, y, width, height = (side * share for share in focus)
-    edges = torch.arange(side)
-    columns, rows = (edges + 1 > x) & (edges < x + width), (edges + 1 > y) & (edges < y + height)
-    return torch.cat([torch.zeros(1, dtype=torch.bool), (rows[:, None] & columns).flatten()])

@@ -8,21 +8,14 @@ from turnloom.filter.backends import Checkpoint
 
 
 def load_part(loader: Any, checkpoint: Checkpoint, **options: Any) -> Any:
-    """`from_pretrained` at the revision that cached readings are filed under; offline when it can be."""
+    """`from_pretrained` at the revision that cached readings are filed under."""
     if Path(checkpoint.name).is_dir():
         return loader.from_pretrained(checkpoint.name, **options)
     return loader.from_pretrained(checkpoint.name, revision=checkpoint.revision, **options)
 
 
 def load_model(loader: Any, checkpoint: Checkpoint, **options: Any) -> Any:
-    from transformers.utils import logging
-
-    verbosity = logging.get_verbosity()
-    logging.set_verbosity_error()
-    try:
-        model, report = load_part(loader, checkpoint, output_loading_info=True, **options)
-    finally:
-        logging.set_verbosity(verbosity)
+    model, report = load_part(loader, checkpoint, output_loading_info=True, **options)
     if report["missing_keys"]:
         raise InputError(
             f"The model {checkpoint.name!r} is not a {type(model).__name__}: it has no weights for "

@@ -1,0 +1,106 @@
+"""The models that judge premises together: one answers questions, one finds boxes, one looks at crops."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from PIL import Image
+
+from turnloom.errors import InputError
+from turnloom.filter.answers import LEAST_HUMAN_ANSWERS, agreement
+from turnloom.filter.backends import Checkpoint, find_checkpoint
+from turnloom.filter.evidence import FOUND, MATCHED, Finding, findings_of, probes_of
+from turnloom.filter.probes import Probe
+from turnloom.filter.reader import Asked, Reader
+from turnloom.records.filtering import FilterSettings
+from turnloom.records.premise import Premise
+from turnloom.workspace import Workspace
+
+DEFAULT_MODEL = "Salesforce/blip-vqa-base"
+MODEL = "model"
+_OBJECT_KINDS = ("visible", "unique", "absent", "count")
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A premise about one picture, with what its source adds."""
+
+    picture: str
+    premise: Premise
+    rendered: bool = False
+    """The picture is no photograph, so the models that know only photographs stay out."""
+    human_answers: tuple[str, ...] = ()
+
+    @property
+    def needs_model(self) -> bool:
+        return len(self.human_answers) < LEAST_HUMAN_ANSWERS
+
+
+class Panel:
+    """Looks a model up only if some premise needs it, and holds one in memory at a time."""
+
+    def __init__(self, workspace: Workspace, settings: FilterSettings, device: str | None = None) -> None:
+        self.probes_run = 0
+        self.checkpoints: dict[str, Checkpoint] = {}
+        self._workspace = workspace
+        self._device = device
+        self._precision = settings.precision
+        self._names = {
+            MODEL: settings.model or DEFAULT_MODEL,
+            FOUND: settings.detector,
+            MATCHED: settings.matcher,
+        }
+
+    def examine(
+        self, claims: Iterable[Claim], load: Callable[[str], Image.Image]
+    ) -> dict[Claim, list[Finding]]:
+        """The findings of each claim. People's answers, where there are enough, settle it with no model."""
+        distinct = dict.fromkeys(claims)
+        plans = {claim: self.plan(claim) for claim in distinct if claim.needs_model}
+        readings = {}
+        for role, asked in probes_by_role(plans).items():
+            reader = Reader(self._workspace, self.checkpoint(role), self._device, self._precision)
+            readings[role] = reader.read(asked, load)
+            self.probes_run += reader.probes_run
+        findings = {}
+        for claim in distinct:
+            if claim.needs_model:
+                mine = {name: readings[role_of(name)][claim.picture, p] for name, p in plans[claim].items()}
+                findings[claim] = findings_of(claim.premise, mine)
+            else:
+                share = agreement(claim.human_answers, claim.premise.value)
+                findings[claim] = [Finding(claim.premise, "agreement", share)]
+        return findings
+
+    def plan(self, claim: Claim) -> dict[str, Probe]:
+        photographed = not claim.rendered
+        detects = photographed and self._names[FOUND] and claim.premise.kind in _OBJECT_KINDS
+        labels = self.checkpoint(FOUND).labels if detects else ()
+        return probes_of(claim.premise, labels, crops=photographed and bool(self._names[MATCHED]))
+
+    def checkpoint(self, role: str) -> Checkpoint:
+        if role not in self.checkpoints:
+            found = find_checkpoint(self._names[role])
+            wanted = {FOUND: ("detector", "detr"), MATCHED: ("matcher", "siglip")}.get(role)
+            if wanted and found.model_type != wanted[1]:
+                raise InputError(
+                    f"The {wanted[0]} {found.name!r} is a {found.model_type} model. "
+                    f'Set `{wanted[0]}` in [filter] to a {wanted[1]} model, or to "" for none.'
+                )
+            if not wanted and found.model_type == "detr":
+                raise InputError(f"{found.name!r} answers no questions. Give it as `detector` in [filter].")
+            self.checkpoints[role] = found
+        return self.checkpoints[role]
+
+
+def role_of(probe_name: str) -> str:
+    return probe_name if probe_name in (FOUND, MATCHED) else MODEL
+
+
+def probes_by_role(plans: dict[Claim, dict[str, Probe]]) -> dict[str, list[Asked]]:
+    """Each distinct probe once, under the model that it goes to."""
+    asked: dict[str, dict[Asked, None]] = defaultdict(dict)
+    for claim, plan in plans.items():
+        for name, probe in plan.items():
+            asked[role_of(name)][claim.picture, probe] = None
+    return {role: list(probes) for role, probes in asked.items()}
