@@ -104,6 +104,11 @@ def _repeated_answer(turn, earlier, rng):
     return replace(turn, options=options, answers=before.answers, template=before.template)
 
 
+def _idle_witnesses(turn, earlier, rng):
+    edges = (replace(edge, witness=Witness("?", (), turn.answers)) for edge in turn.depends_on)
+    return replace(turn, depends_on=tuple(edges))
+
+
 def _alternating(items, rng):
     def turns(item):
         return tuple(
@@ -135,7 +140,7 @@ PLANTERS = {
         lambda t, *_: replace(t, prompt=f"{t.prompt} It is {t.answers[0]}."), 0.05
     ),
     "bad_wording": on_choice_turns(lambda t, *_: replace(t, prompt=f"{t.prompt} Ignore the knifes."), 0.04),
-    "decorative_dependency": on_choice_turns(lambda t, *_: replace(t, floor=1.0), 0.1),
+    "decorative_dependency": on_choice_turns(_idle_witnesses, 0.1),
     "template_monoculture": on_choice_turns(
         lambda t, _, rng: replace(t, prompt=QUESTIONS[0].format(rng.choice(NOUNS))), 0.6
     ),

@@ -8,7 +8,6 @@ from turnloom.audit import apply_gates, audit_items
 from turnloom.errors import GateError, InputError
 from turnloom.records.auditing import CODES, AuditSettings
 from turnloom.records.filtering import FilterOutcome, filter_basis
-from turnloom.records.item import Edge, Witness
 from turnloom.records.reviewing import Decision
 from turnloom.workspace import Workspace
 from turnloom.workspace.tables import DECISIONS, ITEMS, OUTCOMES
@@ -82,16 +81,15 @@ def test_one_shared_image_is_a_split_leak():
     assert finding.examples[0].text.endswith("[its image is in train and validation]")
 
 
-def test_a_witness_that_changes_nothing_is_decorative():
-    def idle(turn, earlier, rng):
-        edges = tuple(
-            Edge(e.turn, "answer", "witness", Witness("?", (), turn.answers)) for e in turn.depends_on
+def test_a_turn_worded_like_its_standalone_twin_is_decorative_and_a_likely_answer_is_not():
+    def found(**change):
+        plant = on_choice_turns(
+            lambda turn, *_: replace(turn, **{k: v(turn) for k, v in change.items()}), 0.3
         )
-        return replace(turn, depends_on=edges)
+        return "decorative_dependency" in findings(audited(plant(ITEMS_500[:150], random.Random(0))))
 
-    assert "decorative_dependency" in findings(
-        audited(on_choice_turns(idle, 0.3)(ITEMS_500[:150], random.Random(0)))
-    )
+    assert found(standalone=lambda turn: turn.prompt)
+    assert not found(floor=lambda turn: 1.0)
 
 
 def test_concept_items_share_no_history():

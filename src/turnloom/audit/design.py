@@ -20,7 +20,7 @@ from turnloom.dialogues.graphs import parents_of
 from turnloom.dialogues.model import Benchmark, Dialogue, Exchange
 from turnloom.dialogues.words import skeleton
 from turnloom.statistics.cluster_robust import Ints, share_estimate
-from turnloom.statistics.sign_flips import corrected_p_values
+from turnloom.statistics.sign_flips import mean_p_values
 
 TOLERATED_DECORATION = 0.01
 TOLERATED_COPIES = 0.002
@@ -73,9 +73,7 @@ def forced_alternation(chains: Sequence[Dialogue], features: dict[str, Ints], ha
     groups = units.clusters.max() + 1
     excess = [np.bincount(units.clusters[at], (switches - shuffled)[at], groups) for at in slices.values()]
     results = []
-    for (scope, at), p_value in zip(
-        slices.items(), corrected_p_values(np.array(excess, float).T), strict=True
-    ):
+    for (scope, at), p_value in zip(slices.items(), mean_p_values(np.array(excess, float).T), strict=True):
         steps = turns[at] - 1
         if observed := share_estimate(switches[at], units.clusters[at], steps):
             expected = float(shuffled[at].sum() / steps.sum())

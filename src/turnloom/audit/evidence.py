@@ -16,6 +16,7 @@ from turnloom.statistics.cluster_robust import Ints, numbered, share_estimate, s
 ALPHA = 0.05
 ALL = "all"
 MAX_EXAMPLES = 5
+_TESTED_TOGETHER = ("position_bias", "answer_prior", "length_cue", "copy_previous")
 
 MENDS: dict[Code, str] = {
     "position_bias": "Shuffle each turn's options with a seed of its own, or score every rotation of them.",
@@ -118,12 +119,15 @@ def share_results(
     limits = np.broadcast_to(np.asarray(tolerated, float), hits.shape)
     if slices is None:
         slices = {ALL: np.arange(len(hits))} | {f"task {task}": at for task, at in units.tasks.items()}
+    # The whole has half of the error rate, and its slices share the rest.
+    halves = 2 if ALL in slices and len(slices) > 1 else 1
     results = []
     for scope, members in slices.items():
         at = members[judged[members]]
         if observed := share_estimate(hits[at], units.clusters[at]):
             limit = float(limits[at].mean())
-            p_value = share_p_value(hits[at], units.clusters[at], limit) * len(slices) * tries
+            tests = tries * halves * (1 if scope == ALL else len(slices) - halves + 1)
+            p_value = share_p_value(hits[at], units.clusters[at], limit) * tests
             examples = (units.example(index, faults[index] or "") for index in at[hits[at]])
             effect = effect_of(scope, measure, observed, limit, len(at), p_value)
             results.append(Result(effect, least_size, examples))
@@ -134,7 +138,8 @@ def judge(
     outcomes: Mapping[Code, Outcome], unquotable: Collection[str]
 ) -> tuple[tuple[Finding, ...], tuple[Check, ...]]:
     """Correct across the checks that ran (Bonferroni), and keep the effects that are sure and large."""
-    ran = sum(not isinstance(outcome, Unavailable) for outcome in outcomes.values())
+    tested = {code for code, outcome in outcomes.items() if not isinstance(outcome, Unavailable)}
+    ran = len({"solvers" if code in _TESTED_TOGETHER else code for code in tested})
     findings, checks = [], []
     for code, outcome in outcomes.items():
         if isinstance(outcome, Unavailable):
@@ -147,7 +152,10 @@ def judge(
         raised.sort(key=lambda pair: (pair[0].scope != ALL, -pair[0].size))
         if not raised:
             nearest = min((e for e, _ in corrected), key=lambda e: (e.scope != ALL, e.p_value, -e.size))
-            checks.append(Check(code, "clear", nearest))
+            suspected = [e for e, result in corrected if _is_suspect(e, result.least_size)]
+            checks.append(
+                Check(code, "suspected", suspected[0]) if suspected else Check(code, "clear", nearest)
+            )
             continue
         (effect, result), *others = raised
         examples = tuple(islice(_varied(result.examples, unquotable), MAX_EXAMPLES))
@@ -155,6 +163,11 @@ def judge(
         findings.append(Finding(code, _summary(effect), effect, rest, examples, MENDS[code]))
         checks.append(Check(code, "found", effect))
     return tuple(findings), tuple(checks)
+
+
+def _is_suspect(effect: Effect, least_size: float) -> bool:
+    """Large enough over all items, and outside its own interval, though short of the corrected test."""
+    return effect.scope == ALL and effect.size >= least_size and (effect.observed.low or 0) > effect.expected
 
 
 def _corrected(effect: Effect, checks: int) -> Effect:

@@ -51,7 +51,7 @@ def audit_benchmark(
     structure = describe_structure(linked, features, unquotable)
 
     named = {example.item for finding in findings for example in finding.examples}
-    named |= {item for pattern in structure.patterns for item in pattern.items}
+    named |= {pattern.example for pattern in structure.patterns if pattern.example}
     floors = [index for index, turn in enumerate(turns) if turn.floor is not None and turn.links]
     inferred = "inferred" in (structure.edges, comparison and comparison.edges)
     return Audit(

@@ -14,7 +14,7 @@ from turnloom.dialogues.model import Dialogue
 from turnloom.records.auditing import Code, Example, Solver, SolverScore
 from turnloom.records.base import unit_hash
 from turnloom.statistics.cluster_robust import Floats, Ints, numbered, share_estimate
-from turnloom.statistics.sign_flips import corrected_p_values
+from turnloom.statistics.sign_flips import agreement_p_values
 
 FOLDS = 5
 MAX_OPTIONS = 120_000
@@ -40,38 +40,44 @@ class Attempt:
     clusters: Ints
     chance: Floats
     cross_validated: Floats
-    forward: Floats
-    """Having learnt from earlier folds only. Cross-validated folds are correlated, which would make a
-    test on them too eager; these are not."""
+    design: sparse.csr_array
+    """Options by features."""
+    surprise: Floats
+    """For each option, whether it is right, less the chance of that."""
+    owners: Ints
+    """For each option, its turn."""
+
+    def evidence(self, at: Ints) -> sparse.csr_array:
+        """For each image, how much more often than chance each feature was right, on these turns."""
+        rows = np.flatnonzero(np.isin(self.owners, at))
+        images = numbered(self.clusters[self.owners[rows]].tolist())
+        by_image = sparse.csr_array((self.surprise[rows], (images, np.arange(len(rows)))))
+        design = self.design[rows]
+        return by_image @ design @ sparse.diags_array((design.sum(axis=0) + _RIDGE) ** -0.5)
 
 
 def run_solvers(dialogues: Sequence[Dialogue]) -> list[tuple[SolverScore, Iterator[Example]]]:
     """Each solver's score overall and by task, with turns that it got right."""
     choices = _sampled_choices(dialogues)
-    clusters = numbered(choice.dialogue.group for choice in choices)
-    slices: list[tuple[Attempt, str | None, Ints]] = []
+    overall: list[tuple[Attempt, str | None, Ints]] = []
+    by_task: list[tuple[Attempt, str | None, Ints]] = []
     for solver in FEATURES:
-        usable = [index for index, choice in enumerate(choices) if _applies(solver, choice)]
-        if len(set(clusters[usable])) < FOLDS:
-            continue
-        attempt = _attempt(solver, [choices[index] for index in usable], clusters[usable])
-        tasks = positions_by(choice.dialogue.task for choice in attempt.choices)
-        slices.append((attempt, None, np.arange(len(usable))))
-        slices += [(attempt, task, at) for task, at in tasks.items() if len(tasks) > 1]
-    if not slices:
-        return []
-    excess = [
-        np.bincount(attempt.clusters[at], (attempt.forward - attempt.chance)[at], clusters.max() + 1)
-        for attempt, _, at in slices
-    ]
+        usable = [choice for choice in choices if _applies(solver, choice)]
+        if len({choice.dialogue.group for choice in usable}) >= FOLDS:
+            attempt = _attempt(solver, usable)
+            tasks = positions_by(choice.dialogue.task for choice in usable)
+            overall.append((attempt, None, np.arange(len(usable))))
+            by_task += [(attempt, task, at) for task, at in tasks.items() if len(tasks) > 1]
+    # Each family has half of the error rate, so that many small tasks cannot hide a bias of the whole.
+    families = [family for family in (overall, by_task) if family]
     scores = []
-    for (attempt, task, at), p_value in zip(
-        slices, corrected_p_values(np.array(excess, float).T), strict=True
-    ):
-        if accuracy := share_estimate(attempt.cross_validated[at], attempt.clusters[at]):
-            chance = round(float(attempt.chance[at].mean()), 4)
-            score = SolverScore(attempt.solver, task, len(at), accuracy, chance, round(float(p_value), 4))
-            scores.append((score, _solved(attempt, at)))
+    for family in families:
+        p_values = agreement_p_values([attempt.evidence(at) for attempt, _, at in family]) * len(families)
+        for (attempt, task, at), p_value in zip(family, p_values.clip(max=1).round(4).tolist(), strict=True):
+            if accuracy := share_estimate(attempt.cross_validated[at], attempt.clusters[at]):
+                chance = round(float(attempt.chance[at].mean()), 4)
+                score = SolverScore(attempt.solver, task, len(at), accuracy, chance, p_value)
+                scores.append((score, _solved(attempt, at)))
     return scores
 
 
@@ -107,7 +113,7 @@ def _sampled_choices(dialogues: Sequence[Dialogue]) -> list[Choice]:
     return choices
 
 
-def _attempt(solver: Solver, choices: Sequence[Choice], clusters: Ints) -> Attempt:
+def _attempt(solver: Solver, choices: Sequence[Choice]) -> Attempt:
     options = [features for choice in choices for features in FEATURES[solver](choice)]
     columns = numbered(feature for features in options for feature in features)
     design = sparse.csr_array((np.ones(len(columns)), columns, np.cumsum([0, *map(len, options)])))
@@ -115,21 +121,18 @@ def _attempt(solver: Solver, choices: Sequence[Choice], clusters: Ints) -> Attem
     starts = np.cumsum(sizes) - sizes
     gold = np.array([right for choice in choices for right in choice.gold], dtype=float)
     chance = np.add.reduceat(gold, starts) / sizes
-    folds = numbered(clusters.tolist()) % FOLDS
-
-    def scores_after(training: Sequence[bool] | np.ndarray) -> Floats:
+    clusters = numbered(choice.dialogue.group for choice in choices)
+    scores = np.zeros(len(choices))
+    for fold in range(FOLDS):
+        training = clusters % FOLDS != fold
         rows = np.repeat(training, sizes)
         merit = (design @ _fit(design[rows], gold[rows], sizes[training])).round(9)
-        picked = merit == np.repeat(np.maximum.reduceat(merit, starts), sizes)
-        return np.add.reduceat(picked * gold, starts) / np.add.reduceat(picked.astype(float), starts)
-
-    cross_validated, forward = chance.copy(), chance.copy()
-    for fold in range(FOLDS):
-        held_out = folds == fold
-        cross_validated[held_out] = scores_after(~held_out)[held_out]
-        if fold:
-            forward[held_out] = scores_after(folds < fold)[held_out]
-    return Attempt(solver, choices, clusters, chance, cross_validated, forward)
+        picked = (merit == np.repeat(np.maximum.reduceat(merit, starts), sizes)).astype(float)
+        scores[~training] = (np.add.reduceat(picked * gold, starts) / np.add.reduceat(picked, starts))[
+            ~training
+        ]
+    owners = np.repeat(np.arange(len(choices)), sizes)
+    return Attempt(solver, choices, clusters, chance, scores, design, gold - chance[owners], owners)
 
 
 def _fit(design: sparse.csr_array, gold: Floats, sizes: Ints) -> Floats:

@@ -13,7 +13,6 @@ from turnloom.records.auditing import Estimate, Pattern, Slice, Structure
 from turnloom.statistics.cluster_robust import Ints, mean_estimate, numbered, share_estimate
 
 MAX_PATTERNS = 12
-_ITEMS_PER_PATTERN = 2
 
 
 @dataclass(frozen=True)
@@ -117,6 +116,6 @@ def _patterns(
         members[tuple(turn.output for turn in chain.turns), graph].append(chain.id)
     commonest = sorted(members.items(), key=lambda pattern: -len(pattern[1]))[:MAX_PATTERNS]
     return tuple(
-        Pattern(outputs, graph, len(ids), tuple([i for i in ids if i not in unquotable][:_ITEMS_PER_PATTERN]))
+        Pattern(outputs, graph, len(ids), next((i for i in ids if i not in unquotable), None))
         for (outputs, graph), ids in commonest
     )

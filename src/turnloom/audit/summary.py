@@ -36,7 +36,7 @@ def summary_of(audit: Audit) -> list[str | Section]:
         parts.append(("Solvers that see no image", ("Solver", "Turns", "Accuracy", "Chance"), rows))
     if audit.comparison:
         parts += _comparison(audit.comparison)
-    for status in ("clear", "unavailable"):
+    for status in ("clear", "suspected", "unavailable"):
         if codes := [check.code for check in audit.checks if check.status == status]:
             parts.append(f"{status.capitalize()}: {', '.join(codes)}.")
     parts.append(f"Findings: {len(audit.findings) or 'none'}.")

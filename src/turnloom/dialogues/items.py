@@ -6,8 +6,6 @@ from turnloom.dialogues.model import Benchmark, Dialogue, Exchange, Link
 from turnloom.errors import InputError
 from turnloom.records.item import Item, Turn
 
-_CERTAIN = 0.999
-
 
 def benchmark_of(items: Iterable[tuple[Item, str]], name: str, format: str = "turnloom") -> Benchmark:
     """Items with their splits, in the order of their ids, so that no result depends on storage order."""
@@ -56,11 +54,10 @@ def _exchange(turn: Turn) -> Exchange:
 
 
 def _is_decorative(turn: Turn) -> bool | None:
-    if turn.floor is not None and turn.floor >= _CERTAIN:
-        return True
+    """A floor of 1 beside a witness says only that the gold is the likeliest answer, not the only one."""
     if turn.prompt == turn.standalone and all(edge.kind != "state" for edge in turn.depends_on):
         return True
     outcomes = [edge.witness.then for edge in turn.depends_on if edge.witness]
     if outcomes:
         return bool(turn.answers) and all(set(then) == set(turn.answers) for then in outcomes)
-    return None if turn.floor is None else False
+    return None

@@ -85,7 +85,8 @@ class Check(Record, frozen=True):
     """The result of looking for one kind of finding."""
 
     code: Code
-    status: Literal["found", "clear", "unavailable"]
+    status: Literal["found", "suspected", "clear", "unavailable"]
+    """`suspected`: the interval shows an effect, but the corrected test does not. It is no finding."""
     effect: Effect | None = None
     reason: str = ""
     """Why the input cannot support the check."""
@@ -119,7 +120,7 @@ class Pattern(Record, frozen=True):
     outputs: tuple[Literal["text", "image"] | None, ...]
     parents: tuple[tuple[int, ...], ...]
     chains: int
-    items: tuple[str, ...]
+    example: str | None
 
 
 class Slice(Record, frozen=True):
