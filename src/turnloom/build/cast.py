@@ -36,6 +36,12 @@ class Cast:
                 self.things[named] = Phrase(program, f"the {named.name}", f"the {named.name}")
 
     @cached_property
+    def outlined(self) -> list[Expression]:
+        """The things whose boxes say where they are."""
+        sprawling = lexicon().sprawling
+        return [named.program for thing, named in self.things.items() if self.label(thing) not in sprawling]
+
+    @cached_property
     def countable(self) -> list[str]:
         """The labels that are present and whose number is beyond doubt."""
         labels = []
@@ -81,7 +87,8 @@ class Cast:
                 if all(len(thing.values(kind)) == 1 for kind in kinds):
                     spoken = [kind for kind in _SPOKEN_ORDER if kind in kinds]
                     ways.append(("the", thing.label, *(w for k in spoken for w in (k, *thing.values(k)))))
-        return ways + [("nth", thing.label, index) for index in range(min(peers, 3))]
+        ways += [("nth", thing.label, index) for index in range(min(peers, 3))]
+        return [*ways, ("prominent", thing.label)]
 
     def _require_plain_sight(self, thing: SceneObject) -> None:
         facts, words = self.facts, lexicon()
@@ -91,7 +98,7 @@ class Cast:
             raise VoidError("label_not_in_lexicon")
         if facts.share(thing) < self._min_share or facts.is_sliver(thing):
             raise VoidError("too_small")
-        if thing.label in words.hard_to_count and not facts.scene.rendered:
+        if thing.label in words.comes_in_heaps and not facts.scene.rendered:
             raise VoidError("hard_to_count")
         if facts.scene.rendered:
             box = Corners.of(thing.box)

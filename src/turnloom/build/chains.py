@@ -25,8 +25,9 @@ CONTROLS: tuple[Step, ...] = (
     picks.pick_absent_kind,
 )
 
-# Each round tries every task type once, in a new order.
-_ROUNDS = 4
+# Each round gives one chain of every task type that has not yet failed on the scene.
+_ROUNDS = 3
+_TRIES = 4
 
 
 def build_chains(scene: Scene, recipe: Recipe, dropped: Counter[str]) -> Iterator[Item]:
@@ -40,18 +41,21 @@ def build_chains(scene: Scene, recipe: Recipe, dropped: Counter[str]) -> Iterato
         "questions": bool(scene.questions),
         "steps": bool(scene.steps),
     }
-    tasks = [task for task in wanted_tasks(settings) if has.get(task.needs)]
+    tasks = [
+        task for task in wanted_tasks(settings) if has.get(task.needs) and len(cast.things) >= task.things
+    ]
     built: set[object] = set()
     for round_number in range(_ROUNDS):
-        for task in _in_weighted_order(tasks, settings, Random(digest(recipe.seed, scene.key, round_number))):
+        order = _in_weighted_order(tasks, settings, Random(digest(recipe.seed, scene.key, round_number)))
+        for task in order:
             if len(built) == settings.candidates_per_image:
                 return
             lineage = digest(recipe.seed, scene.key, task.name, round_number)
-            chain = Chain(cast, settings, Random(lineage), CONTROLS if task.needs == "boxes" else ())
             try:
-                complete(chain, task)
+                chain = attempt(cast, task, settings, Random(lineage))
             except StuckError as error:
                 dropped[f"chain_{error.reason}"] += 1
+                tasks.remove(task)
                 continue
             programs = frozenset(turn.program for turn in chain.turns)
             if programs in built:
@@ -63,6 +67,19 @@ def build_chains(scene: Scene, recipe: Recipe, dropped: Counter[str]) -> Iterato
         dropped["scene_without_chains"] += 1
 
 
+def attempt(cast: Cast, task: Task, settings: ChainSettings, random: Random) -> Chain:
+    """A finished chain. An early turn can lead to a dead end, so a task gets several fresh starts."""
+    for tries_left in reversed(range(_TRIES)):
+        chain = Chain(cast, settings, random, CONTROLS if task.needs == "boxes" else ())
+        try:
+            _complete(chain, task)
+            break
+        except StuckError:
+            if not tries_left or not chain.said:
+                raise
+    return chain
+
+
 def wanted_tasks(settings: ChainSettings) -> list[Task]:
     return [
         task
@@ -71,7 +88,7 @@ def wanted_tasks(settings: ChainSettings) -> list[Task]:
     ]
 
 
-def complete(chain: Chain, task: Task) -> None:
+def _complete(chain: Chain, task: Task) -> None:
     """Run a task's plan, then lengthen the chain to the recipe's minimum. Raises `StuckError` if it fails."""
     task.plan(chain)
     settings = chain.settings

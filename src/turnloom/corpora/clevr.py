@@ -29,8 +29,8 @@ _RADII = {"small": 0.35, "large": 0.7}
 class _Object(Struct):
     shape: str
     color: str
-    material: str
     size: str
+    material: str = ""
     pixel_coords: tuple[float, float, float] | None = None
     rotation: float = 0
     bbox: Box | None = None
@@ -56,7 +56,7 @@ def read_scenes(path: Path) -> Iterator[Entry | Drop]:
                 f"o{index}",
                 tidy_label(thing.shape),
                 thing.bbox or _projected(thing, math.atan2(right[1], right[0])),
-                tuple(Attribute(k, tidy_label(getattr(thing, k))) for k in ("size", "color", "material")),
+                _attributes(thing),
             )
             for index, thing in enumerate(row.objects)
         )
@@ -71,13 +71,18 @@ def read_scenes(path: Path) -> Iterator[Entry | Drop]:
             (Source(CORPUS, text_id(row.image_index)),),
             objects=objects,
             relations=relations,
-            exhaustive=tuple(sorted({thing.label for thing in objects} | {"cube", "cylinder", "sphere"})),
+            exhaustive=tuple(sorted({thing.label for thing in objects})),
             rendered=True,
         )
         exact = all(thing.bbox for thing in row.objects)
         licence_name = licence if isinstance(licence, str) else None
         yield Entry(scene, row.image_filename, None if exact else _SIZE, licence=licence_name)
     yield from drops
+
+
+def _attributes(thing: _Object) -> tuple[Attribute, ...]:
+    stated = {"size": thing.size, "color": thing.color, "material": thing.material}
+    return tuple(Attribute(kind, tidy_label(value)) for kind, value in stated.items() if value)
 
 
 def _projected(thing: _Object, camera_angle: float) -> Box:

@@ -12,7 +12,8 @@ from turnloom.resources import data_folder
 class Lexicon:
     def __init__(self, entries: dict[str, Any]) -> None:
         self.sprawling = frozenset(entries["sprawling"])
-        self.hard_to_count = frozenset(entries["hard_to_count"])
+        self.comes_in_heaps = frozenset(entries["comes_in_heaps"])
+        self.hard_to_count = frozenset(entries["hard_to_count"]) | self.comes_in_heaps
         self.one_each = frozenset(entries["one_each"])
         self.fixed = frozenset(entries["fixed"]) | self.one_each
         self.groups: dict[str, list[str]] = entries["groups"]

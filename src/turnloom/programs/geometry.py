@@ -89,6 +89,13 @@ def further(box: Corners, other: Corners, side: str, size: Size) -> bool:
     )
 
 
+def closer(box: Corners, other: Corners, side: str, size: Size) -> bool:
+    """Whether `box` is closer to the edge `side` than `other`, by its near end and by its centre."""
+    near, far = span(box, side, size)
+    other_near, other_far = span(other, side, size)
+    return other_near - near >= 2 * _EDGE_MARGIN and other_near + other_far - near - far >= 2 * _CENTRE_MARGIN
+
+
 def in_half(box: Corners, side: str, size: Size) -> bool:
     near, far = span(box, side, size)
     return (near + far) / 2 <= 0.5 - _CENTRE_MARGIN and 0.5 - near >= _MOSTLY * (far - near)

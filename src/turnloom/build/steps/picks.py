@@ -15,7 +15,7 @@ _BINDINGS = ("wearing", "holding", "riding", "sitting on", "standing on", "lying
 
 def lineups(chain: Chain, per_size: int = 2, fewest: int = 2) -> list[tuple[Expression, ...]]:
     """Random sets of things to offer as options."""
-    things = [each.program for each in chain.cast.things.values()]
+    things = chain.cast.outlined
     found: dict[frozenset[Expression], tuple[Expression, ...]] = {}
     for size in range(min(OPTION_COUNT, len(things)), fewest - 1, -1):
         # Few sets of four are clear, and pairs nearly always are, so large sets get more draws.

@@ -7,7 +7,7 @@ from turnloom.build.tasks.static import DESCRIBE, PICK
 from turnloom.build.tasks.temporal import RECOUNT, REPLACE
 
 
-@task("hybrid")
+@task("hybrid", things=2)
 def name_then_remove(chain: Chain) -> None:
     """Find a thing by its place or size, remove it, and answer about what is left."""
     thing = chain.add(PICK)
@@ -16,7 +16,7 @@ def name_then_remove(chain: Chain) -> None:
     chain.add(RECOUNT, picture=picture)
 
 
-@task("hybrid")
+@task("hybrid", things=3)
 def name_then_move(chain: Chain) -> None:
     """Find a thing, move it, and compare it with the others."""
     thing = chain.add((picks.pick_by_size, picks.pick_by_color, picks.pick_by_place))
@@ -24,7 +24,7 @@ def name_then_move(chain: Chain) -> None:
     chain.add(REPLACE, picture=picture)
 
 
-@task("hybrid")
+@task("hybrid", things=2)
 def change_then_crop(chain: Chain) -> None:
     """Remove or swap things, cut the picture in half, and say what is still there."""
     changed = chain.add((changes.remove, changes.swap))
@@ -32,7 +32,7 @@ def change_then_crop(chain: Chain) -> None:
     chain.add((picks.pick_in_view, picks.pick_out_of_view, *RECOUNT), picture=cropped)
 
 
-@task("hybrid")
+@task("hybrid", things=2)
 def own_choice(chain: Chain) -> None:
     """Pick any thing, then answer about the one picked."""
     thing = chain.add(picks.pick_freely)
@@ -40,7 +40,7 @@ def own_choice(chain: Chain) -> None:
     chain.maybe(DESCRIBE, 0.6, thing=thing)
 
 
-@task("hybrid")
+@task("hybrid", things=1)
 def read_back_color(chain: Chain) -> None:
     """Paint a thing in any colour, and later say which it was."""
     thing = chain.maybe(PICK, 0.5)

@@ -17,16 +17,20 @@ class Task:
     family: Family
     plan: Plan
     needs: Needs
+    things: int
 
 
 TASKS: dict[str, Task] = {}
 
 
-def task(family: Family, needs: Needs = "boxes") -> Callable[[Plan], Plan]:
-    """Register a function as a task type of the same name. `needs` is what a scene must have for it."""
+def task(family: Family, *, needs: Needs = "boxes", things: int = 0) -> Callable[[Plan], Plan]:
+    """Register a function as a task type of the same name.
+
+    It is tried on scenes that have what it `needs`, and at least so many `things` that can be named.
+    """
 
     def register(plan: Plan) -> Plan:
-        TASKS[plan.__name__] = Task(plan.__name__, family, plan, needs)
+        TASKS[plan.__name__] = Task(plan.__name__, family, plan, needs, things)
         return plan
 
     return register

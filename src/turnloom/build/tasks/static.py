@@ -12,7 +12,7 @@ HOP = (picks.pick_neighbour, picks.pick_nearest, picks.pick_by_relation)
 FIND_AGAIN = (*WHERE, questions.ask_placed, questions.ask_diagonal, picks.pick_by_place)
 
 
-@task("static_spatial")
+@task("static_spatial", things=2)
 def attribute_probe(chain: Chain) -> None:
     """Name a thing, then say what it is like."""
     thing = chain.add((picks.pick_by_place, picks.pick_by_size))
@@ -20,7 +20,7 @@ def attribute_probe(chain: Chain) -> None:
     chain.maybe((*DESCRIBE, *EDIT_THING), 0.7, thing=thing)
 
 
-@task("static_spatial")
+@task("static_spatial", things=4)
 def neighbour_hop(chain: Chain) -> None:
     """Go from a thing to its neighbour, and on from there."""
     start = chain.add(PICK)
@@ -42,7 +42,7 @@ def count_by_pointer(chain: Chain) -> None:
         chain.maybe((*DESCRIBE, *EDIT_THING), 0.5, thing=thing)
 
 
-@task("static_spatial")
+@task("static_spatial", things=3)
 def compare_with_named(chain: Chain) -> None:
     """Compare a named thing with others by size and place."""
     thing = chain.add(PICK)
@@ -50,7 +50,7 @@ def compare_with_named(chain: Chain) -> None:
     chain.maybe((*COMPARE, picks.pick_all_beyond), 0.6, thing=thing)
 
 
-@task("static_spatial")
+@task("static_spatial", things=2)
 def negation(chain: Chain) -> None:
     """Say what does not hold of a named thing."""
     thing = chain.add(PICK)
@@ -59,7 +59,7 @@ def negation(chain: Chain) -> None:
     chain.maybe((*DESCRIBE, edits.mask_out), 0.5, thing=thing)
 
 
-@task("static_spatial")
+@task("static_spatial", things=2)
 def distant_recall(chain: Chain) -> None:
     """Come back to a thing from the first prompt after turns about something else."""
     thing = chain.add(questions.introduce_thing)
@@ -71,7 +71,7 @@ def distant_recall(chain: Chain) -> None:
     chain.add((*DESCRIBE, *EDIT_THING), thing=thing)
 
 
-@task("static_spatial")
+@task("static_spatial", things=2)
 def follow_topic(chain: Chain) -> None:
     """Several turns about the one thing that the first prompt introduced."""
     thing = chain.add(questions.introduce_thing)
@@ -79,7 +79,7 @@ def follow_topic(chain: Chain) -> None:
     chain.maybe(DESCRIBE, 0.7, thing=thing)
 
 
-@task("static_spatial")
+@task("static_spatial", things=3)
 def combine_answers(chain: Chain) -> None:
     """Compare the things that two earlier answers named."""
     first = chain.add(PICK)
@@ -96,7 +96,7 @@ def sum_of_counts(chain: Chain) -> None:
     chain.add(counts.add_counts, first=first, second=second)
 
 
-@task("static_spatial")
+@task("static_spatial", things=1)
 def turn_and_locate(chain: Chain) -> None:
     """Flip or rotate the picture once or twice, and say where things now are."""
     picture = chain.add(edits.turn_picture)
@@ -107,7 +107,7 @@ def turn_and_locate(chain: Chain) -> None:
     chain.maybe(EDIT_THING, 0.3, picture=picture)
 
 
-@task("static_spatial")
+@task("static_spatial", things=2)
 def find_after_turn(chain: Chain) -> None:
     """Find a thing that was named before the picture was flipped or rotated."""
     thing = chain.add((*PICK, questions.introduce_thing))
@@ -117,7 +117,7 @@ def find_after_turn(chain: Chain) -> None:
         chain.maybe(edits.turn_picture, 0.5, picture=found)
 
 
-@task("static_spatial")
+@task("static_spatial", things=2)
 def crop_and_turn(chain: Chain) -> None:
     """Crop to a named thing, then work on the crop."""
     thing = chain.add((*PICK, questions.introduce_thing))
@@ -126,7 +126,7 @@ def crop_and_turn(chain: Chain) -> None:
     chain.add(edits.turn_picture, picture=cropped)
 
 
-@task("static_spatial")
+@task("static_spatial", things=2)
 def outline_and_ask(chain: Chain) -> None:
     """Outline a thing, then answer about what is in the box."""
     boxed = chain.add(edits.outline)
@@ -146,7 +146,7 @@ def hide_and_recount(chain: Chain) -> None:
         chain.maybe(FIND_AGAIN, picture=turned)
 
 
-@task("static_spatial")
+@task("static_spatial", things=2)
 def marking_rule(chain: Chain) -> None:
     """Follow a standing instruction in several variants of one source picture."""
     rule = chain.add(edits.define_marking)
@@ -155,7 +155,7 @@ def marking_rule(chain: Chain) -> None:
     chain.maybe(edits.mark, 0.6, rule=rule)
 
 
-@task("static_spatial")
+@task("static_spatial", things=2)
 def home_edge_rule(chain: Chain) -> None:
     """Keep using a word that the first prompt defined."""
     rule = chain.add(edits.define_home_edge)
@@ -167,7 +167,7 @@ def home_edge_rule(chain: Chain) -> None:
         chain.maybe((counts.count_kind, picks.pick_in_view), picture=cropped)
 
 
-@task("static_spatial")
+@task("static_spatial", things=1)
 def edit_sequence(chain: Chain) -> None:
     """Two or three edits, each on the last one's picture, with no questions between."""
     picture = chain.add((edits.outline, edits.mask_out, edits.turn_picture))

@@ -17,7 +17,7 @@ def add_and_count(chain: Chain) -> None:
     chain.add(RECOUNT, picture=picture)
 
 
-@task("temporal_causal")
+@task("temporal_causal", things=1)
 def remove_and_count(chain: Chain) -> None:
     """Remove a thing, perhaps make another change, and count what is left."""
     picture = chain.add(changes.remove)
@@ -25,7 +25,7 @@ def remove_and_count(chain: Chain) -> None:
     chain.add(RECOUNT, picture=picture)
 
 
-@task("temporal_causal")
+@task("temporal_causal", things=3)
 def swap_places(chain: Chain) -> None:
     """Swap two things, perhaps twice, and say where things now stand."""
     picture = chain.add(changes.swap)
@@ -34,7 +34,7 @@ def swap_places(chain: Chain) -> None:
     chain.maybe(REPLACE, 0.4, picture=picture)
 
 
-@task("temporal_causal")
+@task("temporal_causal", things=2)
 def move_and_compare(chain: Chain) -> None:
     """Move a thing across the picture, and say what it now lies beside."""
     picture = chain.add(changes.move)
@@ -61,7 +61,7 @@ def earlier_state(chain: Chain) -> None:
     chain.maybe(RECOUNT, 0.6, picture=last)
 
 
-@task("temporal_causal")
+@task("temporal_causal", things=3)
 def borrowed_color(chain: Chain) -> None:
     """Paint one thing like another, and say what follows."""
     picture = chain.add(changes.borrow_color)

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from turnloom.language.english import plural
 from turnloom.language.lexicon import lexicon
-from turnloom.programs.geometry import AXIS, further
+from turnloom.programs.geometry import AXIS, closer, further
 from turnloom.programs.interpreter import Run, operation
 from turnloom.programs.operations.layout import is_larger, located, side_of, tell
 from turnloom.programs.operations.objects import every, value_of
@@ -25,7 +25,7 @@ _SMALLEST_PRESENT = 0.01
 @operation("extreme")
 def extreme(run: Run, view: View, side: str, *things: Thing) -> Answer:
     boxes = {thing: located(run, view, thing, AXIS[side]) for thing in things}
-    winner = _beats_all(things, lambda a, b: further(boxes[a], boxes[b], side, view.size))
+    winner = _beats_all(things, lambda a, b: closer(boxes[a], boxes[b], side, view.size))
     for thing in things if len(things) == 2 else (winner,):
         tell(run, view, thing, AXIS[side])
     return _one_of(winner, things)

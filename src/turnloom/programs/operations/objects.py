@@ -13,6 +13,8 @@ from turnloom.records.premise import Premise
 from turnloom.records.scene import SceneObject
 
 _LARGEST_OPTION = 12
+_SMALLEST_PROMINENT = 0.05
+_PROMINENCE = 6
 _NUMBERS = {str(number): number for number in range(_LARGEST_OPTION + 1)}
 _PLACES = {2: ("on the left", "on the right"), 3: ("on the left", "in the middle", "on the right")}
 
@@ -71,6 +73,18 @@ def nth(run: Run, label: str, index: int) -> Thing:
     _rest_on_count(run, label)
     run.tells.update({("x", thing.key), ("shape", thing.key)})
     return Thing(thing.key, f"{lexicon().name(label)} {_PLACES[len(found)][index]}", by_position=True)
+
+
+@operation("prominent")
+def prominent(run: Run, label: str) -> Thing:
+    """The one that dwarfs every other of its kind."""
+    facts = run.facts
+    found = sorted(facts.instances(label), key=facts.share, reverse=True)
+    if label not in facts.exhaustive or len(found) < 2 or not is_countable(label):
+        raise VoidError("not_unique")
+    if facts.share(found[0]) < max(_SMALLEST_PROMINENT, _PROMINENCE * facts.share(found[1])):
+        raise VoidError("not_unique")
+    return Thing(_seen(run, found[0]).key, f"most prominent {lexicon().name(label)}")
 
 
 @operation("all")

@@ -1,0 +1,23 @@
+"""Writes the sample corpus: public-domain photographs with model-labelled annotations, and drawn scenes."""
+
+import json
+import shutil
+from importlib.resources import files
+from pathlib import Path
+
+from turnloom.demo.shapes import draw_scenes
+
+_PHOTOS = ("astronaut.png", "camera.png", "chelsea.png", "coffee.png", "rocket.jpg")
+_DRAWN_SCENES = 16
+
+
+def write_sample(folder: Path) -> Path:
+    """Write pictures, annotation files and a recipe, and return the recipe."""
+    pictures = folder / "pictures"
+    pictures.mkdir(parents=True, exist_ok=True)
+    for name in _PHOTOS:
+        (pictures / name).write_bytes((files("skimage") / "data" / name).read_bytes())
+    shutil.copytree(Path(__file__).parent / "corpus", folder, dirs_exist_ok=True)
+    scenes = {"info": {"license": "CC0 1.0"}, "scenes": draw_scenes(pictures, _DRAWN_SCENES)}
+    (folder / "shapes.json").write_text(json.dumps(scenes, indent=1), encoding="utf-8")
+    return folder / "demo.toml"

@@ -1,0 +1,66 @@
+"""The main job, from corpora to a release."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from turnloom.build import build, load_recipe
+from turnloom.corpora import ingest
+from turnloom.errors import InputError
+from turnloom.filter import filter_items
+from turnloom.pipeline.building import ingest_sources
+from turnloom.pipeline.releasing import release, select_items
+from turnloom.progress import notice
+from turnloom.records.base import Record
+from turnloom.workspace import Workspace
+from turnloom.workspace.reviews import review_standing
+from turnloom.workspace.tables import SELECTED
+
+
+class RunSummary(Record, frozen=True):
+    built: int
+    kept: int
+    rejected: int
+    selected: int
+    release: Path | None
+    """The release's folder; null where the run stopped for review."""
+    next: str | None
+    """What to do to get a release."""
+
+
+def run(
+    root: Path,
+    paths: Sequence[Path] = (),
+    *,
+    images: Path | None = None,
+    recipe: str | Path = "chains",
+    version: str = "0.1.0",
+    unreviewed: bool = False,
+    workers: int | None = None,
+) -> RunSummary:
+    """Ingest, build, filter, select and release. Each stage does only what an earlier run left undone."""
+    loaded, folder = load_recipe(recipe)
+    if not (paths or loaded.sources or "worlds" in loaded.builders or Workspace.exists(root)):
+        raise InputError("There is nothing to build on. Name annotation files, or a recipe with sources.")
+    if paths:
+        ingest(root, paths, images=images, workers=workers)
+    ingest_sources(root, loaded, folder, workers)
+    workspace = Workspace.open_or_create(root)
+    with workspace.locked():
+        built = build(workspace, loaded, folder, workers=workers)
+        if not built.items:
+            raise InputError(
+                f"No item could be built. `turnloom status -w {root}` says what stood in the way."
+            )
+        notice(f"Built {built.items:,} candidates with {built.turns:,} turns.")
+        filtered = filter_items(workspace)
+        notice(f"The filter kept {filtered.kept:,} and rejected {filtered.rejected:,}.")
+        counts = (filtered.kept + filtered.rejected, filtered.kept, filtered.rejected)
+        if not unreviewed and (obstacle := review_standing(workspace).obstacle):
+            advice = (
+                f"{obstacle} Then run `turnloom release {version} -w {root}`. "
+                "To release now with no human review, add --unreviewed."
+            )
+            return RunSummary(*counts, select_items(workspace, unreviewed=True), None, advice)
+        released = release(workspace, version, unreviewed=unreviewed)
+        selected = sum(1 for _ in workspace.read(SELECTED))
+    return RunSummary(*counts, selected, Path(released.release), None)
