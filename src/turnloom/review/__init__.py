@@ -1,1 +1,1 @@
-"""The review stage."""
+"""Annotation rounds in Label Studio: serving, pushing, pulling, and the figures that they give."""

@@ -1,0 +1,196 @@
+"""Reads Label Studio's JSON export into verdicts. The server validates nothing, so this does."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from string import ascii_uppercase
+from typing import Any
+
+import msgspec
+
+from turnloom.errors import InputError
+from turnloom.language.english import normal_answer
+from turnloom.records.base import digest
+from turnloom.records.item import Turn
+from turnloom.records.verdict import TurnVerdict, Verdict
+from turnloom.review.facts import corrected
+from turnloom.review.pictures import unaddressed
+from turnloom.review.projects import mode_of
+from turnloom.review.rounds import Assignment, Round
+from turnloom.review.screen import Mode, is_asked, offered_defects
+
+Controls = dict[str, list[str]]
+
+
+class _Account(msgspec.Struct):
+    id: int
+
+
+class _Value(msgspec.Struct):
+    choices: list[str] = []
+    text: list[str] | str = []
+
+
+class _Result(msgspec.Struct):
+    from_name: str
+    value: _Value
+
+
+class _Annotation(msgspec.Struct):
+    id: int
+    completed_by: int | _Account
+    updated_at: datetime
+    result: list[_Result]
+    updated_by: int | _Account | None = None
+    lead_time: float | None = None
+
+
+class ExportedTask(msgspec.Struct):
+    data: dict[str, Any]
+    id: int | None = None
+    annotations: list[dict[str, Any]] = []
+    drafts: list[Any] = []
+
+
+class _InvalidError(Exception):
+    """An annotation that the screen could not have made."""
+
+
+def parse_export(
+    export: Any, where: str, round_: Round, tasks: Mapping[str, Assignment]
+) -> list[ExportedTask]:
+    try:
+        exported = msgspec.convert(export, list[ExportedTask])
+    except msgspec.ValidationError as error:
+        raise InputError(
+            f"{where} is not a Label Studio export ({error}). Export the project as JSON, not JSON-MIN."
+        ) from error
+    if exported and not any(str(task.data.get("task")) in tasks for task in exported):
+        raise InputError(f"{where} has no task of round {round_.name}. Check the round and the workspace.")
+    return exported
+
+
+def filled_tasks(
+    exported: list[ExportedTask], round_: Round, tasks: Mapping[str, Assignment]
+) -> Iterator[int]:
+    """The ids of tasks that the server offers to nobody any more, whether or not their answers count."""
+    for task in exported:
+        assignment = tasks.get(str(task.data.get("task")))
+        answers = sum(not annotation.get("was_cancelled") for annotation in task.annotations)
+        if assignment and task.id is not None and answers >= round_.overlap(assignment.stage):
+            yield task.id
+
+
+def read_verdicts(
+    exported: list[ExportedTask], round_: Round, tasks: Mapping[str, Assignment], counts: Counter[str]
+) -> Iterator[Verdict]:
+    """The usable annotations. Everything else is added to `counts` under its reason."""
+    for task in exported:
+        assignment = tasks.get(str(task.data.get("task")))
+        counts["drafts"] += len(task.drafts)
+        for annotation in task.annotations:
+            if annotation.get("was_cancelled"):
+                counts["skipped"] += 1
+            elif assignment is None:
+                counts["unknown_task"] += 1
+            elif unaddressed(task.data) != assignment.screen:
+                counts["altered_task"] += 1
+            elif isinstance(verdict := _verdict(annotation, assignment, round_), str):
+                counts[verdict] += 1
+            else:
+                yield verdict
+
+
+def _verdict(exported: dict[str, Any], assignment: Assignment, round_: Round) -> Verdict | str:
+    """The annotation as a verdict, or the reason why it does not count."""
+    try:
+        annotation = msgspec.convert(exported, _Annotation)
+        controls = _controls(annotation.result)
+        if controls.pop("done", []) != ["done"]:
+            raise _InvalidError
+        mode = mode_of(round_, assignment.stage)
+        turns = tuple(_turn(assignment, turn, mode, controls) for turn in assignment.item.turns)
+        typed = [_text(controls, f"fact_{index}") for index in range(len(assignment.facts))]
+        correction, note = _text(controls, "correction"), _text(controls, "note")
+        if controls:
+            raise _InvalidError
+    except (msgspec.ValidationError, _InvalidError):
+        return "invalid"
+    reviewer = _user(annotation.completed_by)
+    if annotation.updated_by is not None and _user(annotation.updated_by) != reviewer:
+        return "edited_by_another"
+    moment = annotation.updated_at
+    updated = moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC).isoformat(timespec="microseconds")
+    key = digest(assignment.task, reviewer, annotation.id, updated, turns, typed, correction, note)
+    patches = (corrected(fact, text) for fact, text in zip(assignment.facts, typed, strict=True))
+    seconds = annotation.lead_time
+    return Verdict(
+        key=key,
+        round=round_.name,
+        stage=assignment.stage,
+        task=assignment.task,
+        item=assignment.item.id,
+        reviewer=reviewer,
+        annotation=annotation.id,
+        updated=updated,
+        turns=turns,
+        seconds=seconds if seconds and 0 < seconds < math.inf else None,
+        correction=correction,
+        patches=tuple(msgspec.structs.replace(patch, origin=key) for patch in patches if patch),
+        note=note,
+    )
+
+
+def _user(account: int | _Account) -> int:
+    return account if isinstance(account, int) else account.id
+
+
+def _controls(results: list[_Result]) -> Controls:
+    controls: Controls = {}
+    for result in results:
+        text = result.value.text
+        given = result.value.choices + ([text] if isinstance(text, str) else text)
+        controls.setdefault(result.from_name, []).extend(given)
+    return controls
+
+
+def _text(controls: Controls, name: str) -> str:
+    return " ".join(" ".join(controls.pop(name, [])).split())
+
+
+def _turn(assignment: Assignment, turn: Turn, mode: Mode, controls: Controls) -> TurnVerdict:
+    index = turn.turn - 1
+    marks = [mark for mark in controls.pop(f"verdict_{index}", []) if mark != "right"]
+    defects = [defect for defect in offered_defects(assignment.item, turn, mode) if defect in marks]
+    if len(marks) > 1 or len(defects) != len(marks):
+        raise _InvalidError
+    wording = _text(controls, f"wording_{index}") if mode == "expert" else ""
+    wording = "" if wording == turn.prompt else wording
+    reply = _reply(turn, controls) if mode == "answer" and is_asked(turn) else ()
+    if wording:
+        defects.append("bad_wording")
+    if reply and not is_right(turn, reply):
+        defects.append("wrong_answer")
+    return TurnVerdict(turn.turn, defects[0] if defects else "right", reply, wording)
+
+
+def _reply(turn: Turn, controls: Controls) -> tuple[str, ...]:
+    index = turn.turn - 1
+    if not turn.options:
+        if text := _text(controls, f"reply_{index}"):
+            return (text,)
+        raise _InvalidError
+    options = dict(zip(ascii_uppercase, turn.options, strict=False))
+    letters = set(controls.pop(f"{'picks' if turn.multiple else 'pick'}_{index}", []))
+    if not letters or not letters <= options.keys() or (len(letters) > 1 and not turn.multiple):
+        raise _InvalidError
+    return tuple(options[letter] for letter in sorted(letters))
+
+
+def is_right(turn: Turn, reply: tuple[str, ...]) -> bool:
+    if turn.multiple and turn.options:
+        return set(reply) == set(turn.answers)
+    if turn.options:
+        return reply[0] in turn.answers
+    return normal_answer(reply[0]) in map(normal_answer, turn.answers)

@@ -1,0 +1,51 @@
+"""The facts behind an item that an expert can correct, and the patches that their corrections become."""
+
+from msgspec.structs import replace
+
+from turnloom.records.item import Item, Mention
+from turnloom.records.patch import Patch
+from turnloom.records.scene import Box, Scene
+
+_DENIALS = ("no", "none", "nothing")
+
+
+def outlined(item: Item) -> dict[Box, Mention]:
+    """The objects that the item is about, once each, in the order in which screens number them."""
+    objects: dict[Box, Mention] = {}
+    for turn in item.turns:
+        for thing in turn.objects:
+            objects.setdefault(thing.bbox, thing)
+    return objects
+
+
+def correctable_facts(item: Item, scene: Scene) -> tuple[Patch, ...]:
+    """Each fact as the patch that would restate it; `box` says which outline it is about."""
+    by_box = {thing.box: thing.key for thing in scene.objects}
+    keys = {box: key for box, thing in outlined(item).items() if (key := thing.key or by_box.get(box))}
+    questions = {question.text: question.key for question in scene.questions}
+    facts = [
+        Patch(scene.key, "relabel", key, outlined(item)[box].label, box=box) for box, key in keys.items()
+    ]
+    for premise in item.premises:
+        if premise.kind == "attribute" and premise.box in keys:
+            target = keys[premise.box]
+            facts.append(Patch(scene.key, "attribute", target, premise.value, premise.attribute, premise.box))
+        elif premise.kind in ("unique", "count", "absent"):
+            facts.append(Patch(scene.key, "incomplete", value=premise.label))
+        elif premise.kind == "answer" and premise.question in questions:
+            facts.append(Patch(scene.key, "answer", questions[premise.question], premise.value))
+    return tuple(dict.fromkeys(facts))
+
+
+def corrected(fact: Patch, typed: str) -> Patch | None:
+    """The patch for what an expert typed beside `fact`; None if that changes nothing."""
+    value = " ".join(typed.lower().split()).strip(" .\"'")
+    if fact.action == "incomplete":
+        return fact if value not in ("", "yes") else None
+    if not value or value == fact.value.lower() or (value == "yes" and fact.action != "answer"):
+        return None
+    if value in _DENIALS and fact.action != "answer":
+        return replace(fact, action="remove" if fact.action == "relabel" else "attribute", value="", box=None)
+    if fact.action == "relabel":
+        value = value.removeprefix("a ").removeprefix("an ")
+    return replace(fact, value=value, box=None)

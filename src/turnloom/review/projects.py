@@ -1,0 +1,131 @@
+"""A round's projects on the server, and making their tasks match the round's own record."""
+
+import time
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+from msgspec.structs import replace
+
+from turnloom import progress
+from turnloom.errors import InputError
+from turnloom.records.verdict import ReviewStage
+from turnloom.review.pictures import STORE_CONFIG, addressed, unaddressed, upload_pictures
+from turnloom.review.rounds import Assignment, Round
+from turnloom.review.screen import Mode, guidelines, label_config
+from turnloom.review.studio import RemoteTask, Studio
+from turnloom.workspace import Workspace
+
+Role = Literal["review", "expert", "pictures"]
+
+_PURPOSES: dict[Role, str] = {
+    "review": "Use Label All Tasks, not the table.",
+    "expert": "For the expert only: it shows the reviewers' votes.",
+    "pictures": "Holds this round's pictures. Nothing to label; do not delete.",
+}
+_TASKS_A_REQUEST = 500
+_IMPORT_SECONDS = 120
+
+
+def mode_of(round_: Round, stage: ReviewStage) -> Mode:
+    return "answer" if stage == "review" and round_.hide_gold else stage
+
+
+def labeling_link(server: str, project: int | None) -> str | None:
+    """The queue, which hides other people's answers. The task table does not."""
+    return None if project is None else f"{server}/projects/{project}/data?labeling=1"
+
+
+def find_project(projects: Mapping[int, str], round_: Round, role: Role) -> int | None:
+    tag = _tag(round_, role)
+    return next((project for project, description in projects.items() if tag in description), None)
+
+
+def require_same_server(studio: Studio, round_: Round) -> Round:
+    """Reviewers are known by their ids, so a round stays on one server, whose address may change."""
+    if studio.url != round_.server and round_.project_id is not None:
+        projects = studio.projects()
+        if not any(find_project(projects, round_, role) for role in _PURPOSES):
+            raise InputError(
+                f"Round {round_.name} is on {round_.server}, and {studio.url} knows nothing of it. "
+                "Mend LABEL_STUDIO_URL, or push a new round, which takes over the undecided items."
+            )
+    return replace(round_, server=studio.url)
+
+
+def send(
+    workspace: Workspace,
+    studio: Studio,
+    round_: Round,
+    stage: ReviewStage,
+    tasks: Sequence[Assignment],
+) -> tuple[int, int]:
+    """Give the stage's project one intact copy of each task. Returns its id and how many were sent."""
+    project = _project(studio, round_, stage)
+    studio.require_overlap(project, round_.overlap(stage))
+    waiting = {task.task: task for task in tasks}
+    addresses = upload_pictures(workspace, studio, _project(studio, round_, "pictures"), waiting.values())
+    present = _intact(studio, round_, project, waiting)
+    missing = []
+    for key, task in sorted(waiting.items()):
+        data = addressed(task.screen, addresses, studio.url)
+        if key not in present:
+            missing.append(data)
+        elif present[key].data != data:  # Its pictures were uploaded again.
+            studio.update_task(present[key].id, data)
+    if missing:
+        for start in progress.track(range(0, len(missing), _TASKS_A_REQUEST), "Importing tasks"):
+            studio.import_tasks(project, missing[start : start + _TASKS_A_REQUEST])
+        _await_import(studio, round_, project, waiting)
+    return project, len(missing)
+
+
+def _tag(round_: Round, role: Role) -> str:
+    return f"[turnloom {role} {round_.marker}]"
+
+
+def _project(studio: Studio, round_: Round, role: Role) -> int:
+    if (project := find_project(studio.projects(), round_, role)) is not None:
+        return project
+    title, description = f"{round_.name}: {role}", f"{_PURPOSES[role]} {_tag(round_, role)}"
+    if role == "pictures":
+        return studio.create_project(title, description, STORE_CONFIG)
+    if gone := round_.project_id if role == "review" else round_.expert_project_id:
+        progress.notice(
+            f"Project {gone} was deleted. Making it again with the tasks that still need verdicts."
+        )
+    mode = mode_of(round_, role)
+    return studio.create_project(
+        title,
+        description,
+        label_config(mode),
+        expert_instruction=guidelines(mode),
+        show_instruction=True,
+        maximum_annotations=round_.overlap(role),
+        enable_empty_annotation=False,
+    )
+
+
+def _intact(
+    studio: Studio, round_: Round, project: int, waiting: Mapping[str, Assignment]
+) -> dict[str, RemoteTask]:
+    """The first unaltered, open copy of each task. Others are deleted, unless someone worked on them."""
+    intact: dict[str, RemoteTask] = {}
+    filled = set(round_.filled)
+    for remote in sorted(studio.tasks(project), key=lambda remote: not remote.touched):
+        key = str(remote.data.get("task"))
+        if key not in waiting or remote.id in filled:
+            continue
+        if key not in intact and unaddressed(remote.data) == waiting[key].screen:
+            intact[key] = remote
+        elif not remote.touched:
+            studio.delete_task(remote.id)
+    return intact
+
+
+def _await_import(studio: Studio, round_: Round, project: int, waiting: Mapping[str, Assignment]) -> None:
+    """Editions other than Community import in the background."""
+    deadline = time.monotonic() + _IMPORT_SECONDS
+    while short := len(waiting) - len(_intact(studio, round_, project, waiting)):
+        if time.monotonic() > deadline:
+            raise InputError(f"{short} tasks have not appeared in project {project}. Run the command again.")
+        time.sleep(2)

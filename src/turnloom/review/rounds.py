@@ -1,0 +1,123 @@
+"""A round as the workspace remembers it. It is stored before anything is sent, so a rerun can finish it."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+from turnloom.errors import InputError
+from turnloom.files.schemas import nearest
+from turnloom.records.base import Record
+from turnloom.records.item import Item
+from turnloom.records.patch import Patch
+from turnloom.records.verdict import Defect, ReviewStage, Verdict
+from turnloom.workspace import Workspace
+from turnloom.workspace.tables import Log, Table
+
+Pool = Literal["selected", "filtered"]
+
+
+class PushOptions(Record, frozen=True):
+    """What is unset keeps the round's earlier value, or takes the recipe's."""
+
+    budget: int | None = None
+    reviewers: int | None = None
+    pool: Pool | None = None
+    hide_gold: bool = False
+    scripted: bool = False
+
+
+class Person(Record, frozen=True):
+    """A reviewer's account. It never leaves the workspace."""
+
+    reviewer: int
+    email: str
+
+
+class Round(Record, frozen=True):
+    name: str
+    marker: str
+    """Written in the round's projects, by which they are found: titles and ids are not unique."""
+    order: int
+    server: str
+    reviewers: int
+    pool: Pool
+    population: tuple[str, ...]
+    """The items that the round draws from, fixed at its first push; the least certain first."""
+    uncertain: int
+    """How many at the head of `population` the filter gave a score."""
+    referred: int
+    """How many at the head of `population` the filter left to people."""
+    hide_gold: bool = False
+    scripted: bool = False
+    budget: int | None = None
+    frame: tuple[str, ...] = ()
+    """The part of `population` of which `sample` is a uniform draw."""
+    sample: tuple[str, ...] = ()
+    project_id: int | None = None
+    expert_project_id: int | None = None
+    people: tuple[Person, ...] = ()
+    pulled: str | None = None
+    filled: tuple[int, ...] = ()
+    """Tasks on the server that had all their answers when pulled. If too few counted, a new copy is sent."""
+
+    def overlap(self, stage: ReviewStage) -> int:
+        return self.reviewers if stage == "review" else 1
+
+
+class Plant(Record, frozen=True):
+    """The defect that was put into a check."""
+
+    turn: int
+    defect: Defect
+
+
+class Assignment(Record, frozen=True):
+    """One task. It keeps its own copy of the item, which may later be rebuilt or never have been built."""
+
+    task: str
+    stage: ReviewStage
+    item: Item
+    screen: str
+    """The task's data as JSON, with pictures by name instead of by address."""
+    plant: Plant | None = None
+    facts: tuple[Patch, ...] = ()
+    """What an expert may correct, in the order shown, each with its present value."""
+
+
+ROUNDS = Table("review_rounds", Round)
+ASSIGNMENTS = Table("review_tasks", Assignment)
+VERDICTS = Log("verdicts", Verdict)
+
+
+def check_name(name: str) -> None:
+    if not re.fullmatch(r"\w[\w .-]{0,29}", name):
+        raise InputError(f"{name!r} cannot name a round. Use up to 30 letters, digits, dots and dashes.")
+
+
+def all_rounds(workspace: Workspace) -> list[Round]:
+    return sorted(workspace.read(ROUNDS), key=lambda round_: round_.order)
+
+
+def find_round(workspace: Workspace, name: str) -> Round | None:
+    return next(workspace.read(ROUNDS, name), None)
+
+
+def known_round(workspace: Workspace, name: str) -> Round:
+    if round_ := find_round(workspace, name):
+        return round_
+    names = [round_.name for round_ in all_rounds(workspace)]
+    mend = nearest(name, names) if names else "Start one with `turnloom review push`."
+    raise InputError(f"{workspace.root} has no round {name!r}. {mend}")
+
+
+def assignments(workspace: Workspace, round_: Round) -> list[Assignment]:
+    return list(workspace.read(ASSIGNMENTS, round_.name))
+
+
+def save_round(workspace: Workspace, round_: Round, added: Sequence[Assignment] = ()) -> None:
+    shards = workspace.parts(ASSIGNMENTS).get(round_.name, [])
+    if added:
+        shards = [*shards, workspace.write_shard(ASSIGNMENTS, added)]
+    workspace.commit(
+        {(ROUNDS, round_.name): [workspace.write_shard(ROUNDS, [round_])], (ASSIGNMENTS, round_.name): shards}
+    )

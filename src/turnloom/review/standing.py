@@ -1,0 +1,96 @@
+"""Works out from the verdict log where review stands, and stores that for the other stages."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from turnloom.records.base import Record
+from turnloom.records.reviewing import Covered, ReviewerFigures, ReviewSummary
+from turnloom.review.figures import TaskDefects, defects_by_task, error_bound, reviewer_figures, summarise
+from turnloom.review.projects import labeling_link
+from turnloom.review.rounds import known_round
+from turnloom.review.tally import Tally, all_tallies, decisions, in_force
+from turnloom.workspace import Workspace, views
+from turnloom.workspace.reviews import COVERED, REVIEW_SUMMARY
+from turnloom.workspace.rewordings import REWORDINGS
+from turnloom.workspace.tables import DECISIONS, PATCHES, Table
+
+
+class RoundStatus(Record, frozen=True):
+    """One round, as of its last pull."""
+
+    round: str
+    project_id: int | None
+    tasks: int
+    planted: int
+    link: str | None
+    expert_project_id: int | None
+    expert_link: str | None
+    pulled: str | None
+    drawn_from: str
+    population: int
+    votes: int
+    votes_needed: int
+    awaiting_reviewers: int
+    awaiting_expert: int
+    summary: ReviewSummary
+    reviewers: dict[str, ReviewerFigures]
+    task_types: tuple[TaskDefects, ...]
+
+
+def settle(workspace: Workspace) -> None:
+    """Store decisions, corrections and figures. They all follow from the log, so a rerun changes nothing."""
+    tallies = in_force(all_tallies(workspace))
+    cases = [case for each in tallies for case in each.cases]
+    logged = set(workspace.entries(PATCHES))
+    rulings = sorted((case.ruling for case in cases if case.ruling), key=lambda ruling: ruling.updated)
+    if patches := [patch for ruling in rulings for patch in ruling.patches if patch not in logged]:
+        workspace.append(PATCHES, patches)
+    voted = [each for each in tallies if each.has_verdicts]
+    unreviewed = _unreviewed(workspace, tallies)
+    bounds = [
+        (len(covered), not each.round.hide_gold, each.round.order, error, covered)
+        for each in voted
+        if (error := error_bound(each, covered := unreviewed.intersection(each.round.frame)))
+    ]
+    # The round is chosen by what it covers. Choosing the lowest bound would spoil its confidence.
+    error, covered = max(bounds, key=lambda bound: bound[:3])[3:] if bounds else (None, set())
+    tables: dict[Table[Any], Sequence[Any]] = {
+        DECISIONS: sorted(decisions(tallies).values(), key=lambda decision: decision.item),
+        REWORDINGS: [rewording for case in cases if (rewording := case.rewording)],
+        REVIEW_SUMMARY: [summarise(voted, error)] if voted else [],
+        COVERED: [Covered(item) for item in sorted(covered)],
+    }
+    workspace.commit({(table, "all"): [workspace.write_shard(table, rows)] for table, rows in tables.items()})
+
+
+def round_status(workspace: Workspace, name: str) -> RoundStatus:
+    """Needs no server."""
+    round_ = known_round(workspace, name)
+    tallies = all_tallies(workspace)
+    (each,) = (each for each in tallies if each.round.name == name)
+    unreviewed = _unreviewed(workspace, [each, *in_force(tallies)]).intersection(round_.frame)
+    first_stage = each.cases + each.checks
+    waits = [case.decision.reason for case in each.cases if case.decision.status == "pending"]
+    return RoundStatus(
+        round=name,
+        project_id=round_.project_id,
+        tasks=len(first_stage),
+        planted=len(each.checks),
+        link=labeling_link(round_.server, round_.project_id),
+        expert_project_id=round_.expert_project_id,
+        expert_link=labeling_link(round_.server, round_.expert_project_id),
+        pulled=round_.pulled,
+        drawn_from=round_.pool,
+        population=len(round_.population),
+        votes=sum(min(len(case.votes), round_.reviewers) for case in first_stage),
+        votes_needed=len(first_stage) * round_.reviewers,
+        awaiting_reviewers=waits.count("awaiting_reviewers"),
+        awaiting_expert=waits.count("awaiting_expert"),
+        summary=summarise([each], error_bound(each, unreviewed)),
+        reviewers=reviewer_figures([each]),
+        task_types=defects_by_task(each),
+    )
+
+
+def _unreviewed(workspace: Workspace, tallies: Sequence[Tally]) -> set[str]:
+    return {item.id for item in views.items(workspace)} - decisions(tallies).keys()

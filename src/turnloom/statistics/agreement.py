@@ -1,0 +1,46 @@
+"""Agreement between raters: Krippendorff's alpha for nominal labels, with a bootstrap interval."""
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from turnloom.records.reviewing import Estimate
+
+Unit = Sequence[Hashable]
+"""The labels that raters gave one thing. Who gave which does not matter, nor do missing ratings."""
+
+
+def krippendorff_alpha(clusters: Sequence[Sequence[Unit]], resamples: int = 2000) -> Estimate | None:
+    """One less observed over expected disagreement, with a 95% percentile interval.
+
+    Units of one cluster, such as the turns about one picture, are resampled together. A unit with a
+    single label is left out. None where alpha is undefined: no pairs, or only one label in use.
+
+    >>> round(krippendorff_alpha([[["a", "a"]], [["b", "b"]], [["a", "b"]], [["b", "b"]]]).value, 3)
+    0.533
+    """
+    paired = [units for cluster in clusters if (units := [unit for unit in cluster if len(unit) > 1])]
+    labels = list(dict.fromkeys(label for cluster in paired for unit in cluster for label in unit))
+    if len(labels) < 2:
+        return None
+    sums = np.array([sum(_tally(unit, labels) for unit in cluster) for cluster in paired])
+    random = np.random.default_rng(0)
+    drawn = np.array([sums[random.integers(len(sums), size=len(sums))].sum(0) for _ in range(resamples)])
+    low, high = np.nanquantile(_alpha(drawn), (0.025, 0.975))
+    return Estimate(float(_alpha(sums.sum(0))), float(low), float(high), sum(map(len, paired)))
+
+
+def _tally(unit: Unit, labels: Sequence[Hashable]) -> NDArray[np.float64]:
+    """The unit's weight off the diagonal of the coincidence matrix, then its count of each label."""
+    counts = Counter(unit)
+    unlike = (len(unit) ** 2 - sum(count**2 for count in counts.values())) / (len(unit) - 1)
+    return np.array([unlike, *(counts[label] for label in labels)], dtype=float)
+
+
+def _alpha(tallies: NDArray[np.float64]) -> NDArray[np.float64]:
+    unlike, counts = tallies[..., 0], tallies[..., 1:]
+    total = counts.sum(-1)
+    with np.errstate(invalid="ignore"):
+        return 1 - unlike * (total - 1) / (total**2 - (counts**2).sum(-1))

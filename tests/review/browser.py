@@ -1,0 +1,50 @@
+"""Chromium, as a reviewer uses it."""
+
+import shutil
+from contextlib import contextmanager
+
+from playwright.sync_api import sync_playwright
+
+from tests.conftest import unavailable
+from tests.review.people import PASSWORD
+
+FLAGS = "--disable-gpu --disable-quic --no-first-run --disable-background-networking"
+FLAGS += " --disable-component-update --disable-sync"
+
+
+@contextmanager
+def invited_page(url, invite_url, email):
+    """A page that has signed up through the invitation, and may load nothing from any other address."""
+    chromium = shutil.which("chromium") or unavailable("chromium is not on PATH")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=FLAGS.split())
+        page = browser.new_page(viewport={"width": 1440, "height": 900})
+        page.set_default_timeout(90_000)
+        page.route(
+            lambda address: "/heidi-tips" in address or not address.startswith(url), lambda r: r.abort()
+        )
+        page.goto(invite_url)
+        page.fill("#email", email)
+        page.fill("#password", PASSWORD)
+        page.select_option("#how_find_us", "Other")
+        page.press("#password", "Enter")
+        page.wait_for_url(lambda address: "/signup" not in address)
+        yield page
+        browser.close()
+
+
+def open_queue(page, link):
+    """Follow the link that `push` prints, and put the guidelines away. Returns their text."""
+    page.goto(link)
+    page.wait_for_selector(".tl-verdict input", state="attached")
+    guidelines = page.inner_text(".tl-guide")
+    while page.is_visible(".tl-guide"):
+        page.keyboard.press("Escape")
+        page.wait_for_timeout(200)
+    return guidelines
+
+
+def press_access_key(page, letter):
+    """Playwright sends no character with Alt held, and a character is what the browser matches."""
+    event = {"type": "char", "modifiers": 1, "text": letter, "unmodifiedText": letter}
+    page.context.new_cdp_session(page).send("Input.dispatchKeyEvent", event)

@@ -1,0 +1,52 @@
+"""Rounds without a server: tasks are recorded as `push` does it, and verdicts arrive in exported files."""
+
+import json
+from itertools import count
+
+from tests.review.people import result
+from turnloom.review.assigning import assign, new_round
+from turnloom.review.experts import record_disputes
+from turnloom.review.pull import pull
+from turnloom.review.rounds import PushOptions, assignments, known_round
+from turnloom.workspace import views
+
+_ids = count(1)
+
+
+def start(workspace, name="r1", **options):
+    """The round's first-stage tasks, the planted ones last."""
+    candidates = {item.id: (item, outcome) for item, outcome in views.filtered_items(workspace)}
+    round_ = new_round(workspace, name, PushOptions(**options), candidates, "http://studio.invalid", {})
+    assign(workspace, round_, candidates, redraw=True)
+    return sorted(assignments(workspace, known_round(workspace, name)), key=lambda t: t.plant is not None)
+
+
+def disputes(workspace, name="r1"):
+    return record_disputes(workspace, known_round(workspace, name))
+
+
+def annotation(user, **controls):
+    """Each is later than the one before."""
+    number = next(_ids)
+    updated = f"2030-01-01T00:00:00.{number:06}Z"
+    return {
+        "id": number,
+        "completed_by": user,
+        "updated_at": updated,
+        "lead_time": user,
+        "result": result(**controls),
+    }
+
+
+def exported(task, *annotations):
+    return {"data": json.loads(task.screen), "annotations": list(annotations)}
+
+
+def both(task, **controls):
+    return exported(task, annotation(1, **controls), annotation(2, **controls))
+
+
+def hand_in(workspace, *tasks, name="r1", **options):
+    file = workspace.root / "export.json"
+    file.write_text(json.dumps(tasks))
+    return pull(workspace, name, file, **options)

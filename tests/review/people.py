@@ -1,0 +1,39 @@
+"""Scripted reviewers, who join by invitation and use the same requests as Label Studio's own pages."""
+
+import httpx
+
+PASSWORD = "a-long-test-password"
+
+
+def result(**controls):
+    """An annotation's result. A list is a choice and a string is typed text."""
+    return [
+        {"from_name": name, "to_name": "panel", "type": "textarea", "value": {"text": [given]}}
+        if isinstance(given, str)
+        else {"from_name": name, "to_name": "panel", "type": "choices", "value": {"choices": given}}
+        for name, given in ({"done": ["done"]} | controls).items()
+    ]
+
+
+class ScriptedReviewer(httpx.Client):
+    def __init__(self, server, email):
+        super().__init__(base_url=server.login.url, timeout=120, trust_env=False)
+        self.email = email
+        self.get(server.invite_url)
+        form = {"email": email, "password": PASSWORD, "how_find_us": "Other"}
+        self.post(server.invite_url, data=form | {"csrfmiddlewaretoken": self.cookies["csrftoken"]})
+        self.headers["X-CSRFToken"] = self.cookies["csrftoken"]
+        self.id = self.get("/api/current-user/whoami").raise_for_status().json()["id"]
+
+    def submit(self, task, seconds=5, **controls):
+        annotation = {"result": result(**controls), "lead_time": seconds}
+        return self.post(f"/api/tasks/{task}/annotations/", json=annotation).raise_for_status().json()["id"]
+
+    def work(self, project, judge=lambda key: {}):
+        """Empty the queue. `judge` gives the controls to set for a task's key. Returns how many were done."""
+        done = 0
+        while (reply := self.get(f"/api/projects/{project}/next/")).status_code != 404:
+            task = reply.raise_for_status().json()
+            self.submit(task["id"], **judge(task["data"]["task"]))
+            done += 1
+        return done

@@ -1,0 +1,109 @@
+"""Every screen in Chromium, signed in by invitation and worked by keyboard alone."""
+
+import pytest
+
+from tests.review.browser import invited_page, open_queue, press_access_key
+from tests.review.sample import chain, concept, cycle, long_chain, sample_workspace
+from turnloom.review.pull import pull
+from turnloom.review.push import push
+from turnloom.review.rounds import VERDICTS, PushOptions, assignments, known_round
+
+PICTURES = """async () => Promise.all([...document.querySelectorAll('.tl img')].map(async picture => {
+    await picture.decode();
+    picture.scrollIntoView({block: 'center'});
+    const box = picture.getBoundingClientRect(), frame = picture.parentElement;
+    const corners = [[box.left + 1, box.top + 1], [box.right - 2, box.top + 1],
+                     [box.left + 1, box.bottom - 2], [box.right - 2, box.bottom - 2]];
+    return {
+        size: [picture.naturalWidth, picture.naturalHeight],
+        stretch: (box.width / box.height) / (picture.naturalWidth / picture.naturalHeight),
+        whole: corners.every(corner => frame.contains(document.elementFromPoint(...corner))),
+        longest: Math.max(box.width, box.height),
+        outlines: [...frame.querySelectorAll('.tl-box')].map(outline => outline.getBoundingClientRect()).map(
+            o => [o.left - box.left, o.top - box.top, o.width, o.height].map(
+                length => length * picture.naturalWidth / box.width)),
+    };
+}))"""
+
+
+@pytest.fixture(scope="module")
+def page(running_server):
+    with invited_page(running_server.login.url, running_server.invite_url, "browser@example.com") as page:
+        yield page
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def submit(page):
+    with page.expect_response(lambda reply: "/annotations" in reply.url and reply.status == 201):
+        press(page, "0", "Control+Enter")
+
+
+def type_into(page, name, text, access_key="p"):
+    press_access_key(page, access_key)
+    for _ in range(60):
+        press(page, "Tab")
+        if page.evaluate("document.activeElement.name") == name:
+            break
+    page.keyboard.type(text)
+    press_access_key(page, "p")
+
+
+def test_every_picture_is_whole_and_a_sound_item_takes_two_keys(page, server, tmp_path):
+    workspace = sample_workspace(tmp_path / "ws", [long_chain, chain, chain, concept, chain, cycle])
+    link = push(workspace, "r1", PushOptions(reviewers=1)).link
+    assert "Needs no history" in open_queue(page, link)
+    sizes, headings = set(), set()
+    for task in sorted(assignments(workspace, known_round(workspace, "r1")), key=lambda task: task.task):
+        turns = task.item.turns
+        page.wait_for_function(
+            "html => document.querySelector('.tl-side')?.innerHTML.includes(html)",
+            arg=(task.item.photo[7:30] if turns[0].images else "A prompt, and questions"),
+        )
+        assert page.locator(".tl-turn .tl-prompt").all_inner_texts() == [turn.prompt for turn in turns]
+        pictures = page.evaluate(PICTURES)
+        assert len(pictures) == sum(len(turn.images) + bool(turn.reference_image) for turn in turns)
+        for picture in pictures:
+            assert picture["whole"] and picture["longest"] >= min(250, max(picture["size"]))
+            assert picture["stretch"] == pytest.approx(1, abs=0.02)
+            sizes.add(tuple(picture["size"]))
+        if pictures:
+            assert pictures[0]["outlines"][0] == pytest.approx(turns[0].objects[0].bbox, abs=3)
+        headings.add(page.inner_text(".tl-side h3").split()[1])
+        submit(page)
+    assert sizes == {(640, 480), (320, 130), (300, 1500), (1600, 900), (64, 64)}
+    assert headings == {"conversation", "fact,", "prompt,"}
+    assert pull(workspace, "r1").accepted == 6
+
+
+def test_marks_and_a_correction_reach_the_expert_who_corrects_by_keyboard(page, server, tmp_path):
+    workspace = sample_workspace(tmp_path / "ws", [long_chain])
+    open_queue(page, push(workspace, "r1", PushOptions(reviewers=1)).link)
+    press(page, "1", "1", "2", "w", "u", "l", "Shift+1", "Shift+d")
+    type_into(page, "correction", "object 1 is a <b>box", access_key="o")
+    submit(page)
+    open_queue(page, pull(workspace, "r1").expert_link)
+    assert "corrects: object 1 is a <b>box" in page.inner_text(".tl-side")
+    type_into(page, "wording_1", "Which colour is it?")
+    type_into(page, "fact_0", "box", access_key="o")
+    submit(page)
+    pull(workspace, "r1")
+    vote, ruling = workspace.entries(VERDICTS)
+    marked = {turn.turn: turn.verdict for turn in vote.turns if turn.verdict != "right"}
+    assert marked == {2: "ambiguous", 7: "ambiguous", 8: "bad_wording", 9: "wrong_answer", 11: "no_history"}
+    assert ruling.turns[1].wording == "Which colour is it?"
+    assert [(patch.action, patch.value) for patch in ruling.patches] == [("relabel", "box")]
+
+
+def test_with_the_gold_hidden_every_sort_of_turn_can_be_answered(page, server, tmp_path):
+    workspace = sample_workspace(tmp_path / "ws", [long_chain])
+    open_queue(page, push(workspace, "r1", PushOptions(reviewers=1, hide_gold=True)).link)
+    assert page.locator(".tl-gold, .tl-box").count() == 0
+    press(page, "q", "2", "4", "f", "7", "8", "Alt+1", "Alt+2", "Alt+3", "Alt+4")
+    type_into(page, "reply_4", "A circle.")
+    submit(page)
+    assert pull(workspace, "r1").accepted == 1
+    assert workspace.entries(VERDICTS)[0].turns[3].reply == ("red", "blue")
