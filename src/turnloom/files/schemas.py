@@ -22,6 +22,7 @@ SCHEMA_RECORDS = {
     "profile": "auditing.Profile",
     "item": "item.Item",
     "patch": "patch.Patch",
+    "question": "filtering.QuestionRow",
     "recipe": "recipe.Recipe",
     "scene": "scene.Scene",
     "verdict": "verdict.Verdict",

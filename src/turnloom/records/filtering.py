@@ -57,3 +57,13 @@ class FilterOutcome(Record, frozen=True):
 
 def filter_basis(item: Item) -> str:
     return digest(item.photo, item.premises, size=12)
+
+
+class QuestionRow(Record, frozen=True):
+    """A line of the JSONL file that `score` reads. Other fields pass through."""
+
+    image: Annotated[str, msgspec.Meta(min_length=1)]
+    question: Annotated[str, msgspec.Meta(pattern=r"\S", max_length=10_000)]
+    answer: str | float | bool | None = None
+    human_answers: tuple[str, ...] | None = None
+    """One answer from each person who was asked. Three or more settle the row with no model."""
