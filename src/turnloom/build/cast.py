@@ -36,10 +36,10 @@ class Cast:
                 self.things[named] = Phrase(program, f"the {named.name}", f"the {named.name}")
 
     @cached_property
-    def outlined(self) -> list[Expression]:
+    def outlined(self) -> list[Phrase]:
         """The things whose boxes say where they are."""
         sprawling = lexicon().sprawling
-        return [named.program for thing, named in self.things.items() if self.label(thing) not in sprawling]
+        return [named for thing, named in self.things.items() if self.label(thing) not in sprawling]
 
     @cached_property
     def countable(self) -> list[str]:

@@ -1,6 +1,9 @@
 """A chain being built. Task types call `add`; it runs each draft, proves its edges and words it."""
 
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from copy import copy
 from random import Random
 from typing import Any, TypeVar
 
@@ -83,14 +86,34 @@ class Chain:
         if len(self.said) >= self.settings.max_turns:
             raise StuckError("too_long")
         reason = "too_few_objects"
-        for step in [steps] if callable(steps) else self.shuffled(steps):
+        order = [steps] if callable(steps) else self.shuffled(steps)
+        for step in order:
             try:
-                return self._add_from(self.shuffled(step(self, **earlier))[:_DRAFTS_PER_STEP])
+                return self._add_from(self._drafts(step, earlier), self._other_drafts(step, order, earlier))
             except StuckError as error:
                 reason = error.reason if error.reason != "too_few_objects" else reason
         raise StuckError(reason)
 
-    def _add_from(self, drafts: list[Draft]) -> Said:
+    def _drafts(self, step: Step, earlier: dict[str, Any]) -> list[Draft]:
+        return self.shuffled(step(self, **earlier))[:_DRAFTS_PER_STEP]
+
+    def _other_drafts(self, step: Step, steps: Sequence[Step], earlier: dict[str, Any]) -> Iterator[Draft]:
+        """What else could come next: the step with a name for its pointer, and the task's other steps."""
+        plans = [(other, earlier) for other in dict.fromkeys(steps) if other is not step]
+        if earlier.get("thing"):
+            plans.insert(0, (step, {**earlier, "thing": None}))
+        # They are drafted only if a witness needs them, by when this chain has grown.
+        now = copy(self)
+        now.said = list(self.said)
+
+        def drafts() -> Iterator[Draft]:
+            for other, arguments in plans:
+                with suppress(StuckError):
+                    yield from now._drafts(other, arguments)
+
+        return drafts()
+
+    def _add_from(self, drafts: list[Draft], more: Iterator[Draft]) -> Said:
         history = tuple(said.run for said in self.said)
         variant = self.random.randrange(10_000)
         reason, proofs = "too_few_objects", 0
@@ -105,7 +128,7 @@ class Chain:
                 if proofs == _PROOFS_PER_STEP:
                     break
                 continue
-            others = [other for other in drafts if other is not draft]
+            others = itertools.chain([other for other in drafts if other is not draft], more)
             said = Said(len(self.said) + 1, draft, run, variant, proof.options, others)
             self._record(said, proof)
             return said

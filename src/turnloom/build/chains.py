@@ -21,7 +21,7 @@ CONTROLS: tuple[Step, ...] = (
     questions.ask_attribute,
     *questions.WHERE,
     *questions.COMPARE,
-    counts.count_several,
+    counts.count_kind,
     picks.pick_absent_kind,
 )
 

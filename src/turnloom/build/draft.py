@@ -1,8 +1,7 @@
 """What steps propose, and what a chain remembers of the turns it has taken."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from turnloom.language import wording
@@ -58,29 +57,33 @@ class Said:
     run: Run
     variant: int
     options: tuple[str, ...]
-    alternatives: Iterable[Draft]
+    alternatives: Iterator[Draft]
+    """The other turns that the builder could have put here, from which witnesses are drawn."""
+    _siblings: list[tuple[Draft, Run]] = field(default_factory=list)
 
-    @cached_property
-    def siblings(self) -> list[tuple[Draft, Run]]:
-        """The other turns that the same step could have put here, from which witnesses are drawn."""
-        own_prompt = self.draft.prompt(self.variant)
-        found = []
+    def histories(self, kind: EdgeKind) -> Iterator[tuple[Draft, Run]]:
+        """One alternative for each other result that a read of this kind could get."""
+        seen = {_result(self.run, kind), None}
+        for draft, run in self._sound_alternatives():
+            if (result := _result(run, kind)) not in seen:
+                seen.add(result)
+                yield draft, run
+
+    def _sound_alternatives(self) -> Iterator[tuple[Draft, Run]]:
+        """Each is drafted and run only once it is needed, and then kept."""
+        yield from self._siblings
+        own_prompt = self.draft.prompt(self.variant) if self.run.free else ""
         for draft in self.alternatives:
             # Where the model is free, the other histories are its other replies to the same prompt.
             if self.run.free and (draft.prompt(self.variant) != own_prompt or self._offers_others(draft)):
                 continue
             try:
-                found.append((draft, run_program(draft.program, self.run.facts, self.run.history)))
+                run = run_program(draft.program, self.run.facts, self.run.history)
             except VoidError:
                 continue
-        return found
-
-    def histories(self, kind: EdgeKind) -> list[tuple[Draft, Run]]:
-        """One sibling for each other result that a read of this kind could get."""
-        distinct = {_result(self.run, kind): (self.draft, self.run)}
-        for draft, run in self.siblings:
-            distinct.setdefault(_result(run, kind), (draft, run))
-        return list(distinct.values())[1:]
+            if run.free == self.run.free and run.follows == self.run.follows:
+                self._siblings.append((draft, run))
+                yield draft, run
 
     def _offers_others(self, draft: Draft) -> bool:
         return self.run.free == "choice" and draft.program[2:] != self.draft.program[2:]

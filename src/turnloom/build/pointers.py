@@ -75,11 +75,14 @@ def _topic_pointers(earlier: Said, said: Sequence[Said], thing: Thing, random: R
         raise StuckError("pointer_unclear")
     label = earlier.run.facts.objects[thing.key].label
     alone = f"the {thing.name}"
-    if earlier is said[-1] and len(said) == 1 and not lexicon().is_person(label) and random.random() < 0.5:
-        return [Phrase(("topic", earlier.number), "it", alone)]
+    just_now = len(said) == 1 and random.random() < 0.6
     # An exact noun that fits nothing else has no witness, and the prover then moves on to a vaguer one.
     return [
-        Phrase(("as", noun, ("topic", earlier.number)), f"the {noun} I asked you to keep in mind", alone)
+        Phrase(
+            ("as", noun, ("topic", earlier.number)),
+            f"that {noun}" if just_now else f"the {noun} I asked you to keep in mind",
+            alone,
+        )
         for noun in nouns_for(label)[:3]
     ]
 

@@ -89,7 +89,7 @@ def recolor_freely(chain: Chain, thing: Said | None = None) -> Iterator[Draft]:
 
 def ask_new_color(chain: Chain, picture: Said) -> Iterator[Draft]:
     view = chain.picture(picture)
-    if len(picture.siblings) == len(picture.draft.program[4:]) - 1:
+    if len(list(picture.histories("state"))) == len(picture.draft.program[4:]) - 1:
         yield Draft(("new_color", view.program, *picture.draft.program[4:]), "new_color", {"picture": view})
 
 

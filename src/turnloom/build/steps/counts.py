@@ -8,12 +8,18 @@ from turnloom.build.pointers import kind_pointer
 from turnloom.language.english import plural
 from turnloom.language.lexicon import lexicon
 from turnloom.programs.values import Expression
+from turnloom.records.base import unit_hash
+
+_SINGLES_ASKED = 0.25
 
 
 def _kinds(chain: Chain, earlier: Said | None) -> list[Phrase]:
     if earlier is not None:
         return [kind_pointer(earlier, chain.said, chain.random)]
-    names = {label: plural(lexicon().name(label)) for label in chain.cast.countable}
+    # Most kinds come singly. Asked as often as they come, a guess of "one to begin with" would be safe.
+    by_label = chain.cast.facts.by_label
+    labels = [k for k in chain.cast.countable if by_label[k][1:] or unit_hash(by_label[k]) < _SINGLES_ASKED]
+    names = {label: plural(lexicon().name(label)) for label in labels}
     return [Phrase(label, name, name) for label, name in names.items()]
 
 
@@ -24,12 +30,6 @@ def count_kind(chain: Chain, kind: Said | None = None, picture: Said | None = No
         yield Draft(
             program, "count" if kind is None else "count_pointed", {"picture": view, "kinds": kinds}, "count"
         )
-
-
-def count_several(chain: Chain) -> Iterator[Draft]:
-    """A count of two or more. Most kinds come singly, so that "1" would be a safe guess."""
-    by_label = chain.cast.facts.by_label
-    return (draft for draft in count_kind(chain) if len(by_label[draft.program[1][2]]) > 1)
 
 
 def count_openly(chain: Chain, kind: Said | None = None, picture: Said | None = None) -> Iterator[Draft]:

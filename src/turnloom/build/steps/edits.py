@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from turnloom.build.chain import Chain
 from turnloom.build.draft import Draft, Phrase, Said
 from turnloom.build.steps.picks import lineups
+from turnloom.build.steps.questions import about_two_things
 from turnloom.language.wording import phrase
 from turnloom.programs.geometry import SIDES
 from turnloom.programs.operations.edits import TURNS
@@ -95,5 +96,7 @@ def crop_to_home_half(chain: Chain, rule: Said) -> Iterator[Draft]:
     program = ("crop_half", view.program, ("rule", rule.number))
     yield Draft(program, "crop_home_half", {"picture": view, "side": rule.run.rule}, "crop_half")
 
+
+crop_to_pair = about_two_things("crop_pair", "crop_pair")
 
 EDIT_THING = (crop_to, outline, mask_out)

@@ -13,11 +13,15 @@ from turnloom.programs.values import Expression
 _BINDINGS = ("wearing", "holding", "riding", "sitting on", "standing on", "lying on", "on", "in")
 
 
-def lineups(chain: Chain, per_size: int = 2, fewest: int = 2) -> list[tuple[Expression, ...]]:
-    """Random sets of things to offer as options."""
-    things = chain.cast.outlined
+def lineups(
+    chain: Chain, per_size: int = 2, fewest: int = 2, anchor: Phrase | None = None
+) -> list[tuple[Expression, ...]]:
+    """Random sets of things to offer as options, which leave out the anchor of the question."""
+    things = [named.program for named in chain.cast.outlined if not anchor or named.alone != anchor.alone]
+    # A pointer's witness needs a second thing that is not an option either.
+    most = len(things) - (anchor is not None and anchor.text != anchor.alone)
     found: dict[frozenset[Expression], tuple[Expression, ...]] = {}
-    for size in range(min(OPTION_COUNT, len(things)), fewest - 1, -1):
+    for size in range(min(OPTION_COUNT, most), fewest - 1, -1):
         # Few sets of four are clear, and pairs nearly always are, so large sets get more draws.
         for _ in range(per_size * (size - 1)):
             lineup = tuple(chain.random.sample(things, size))
@@ -78,7 +82,7 @@ def pick_freely(chain: Chain) -> Iterator[Draft]:
 def pick_neighbour(chain: Chain, thing: Said | None = None, picture: Said | None = None) -> Iterator[Draft]:
     view = chain.picture(picture)
     for anchor in chain.things(thing):
-        for lineup in lineups(chain, per_size=3):
+        for lineup in lineups(chain, per_size=3, anchor=anchor):
             for side in ("left", "right"):
                 program = ("next", view.program, side, anchor.program, *lineup)
                 yield Draft(program, "next", {"picture": view, "thing": anchor, "side": side})
@@ -87,7 +91,7 @@ def pick_neighbour(chain: Chain, thing: Said | None = None, picture: Said | None
 def pick_nearest(chain: Chain, thing: Said | None = None) -> Iterator[Draft]:
     view = chain.picture()
     for anchor in chain.things(thing):
-        for lineup in lineups(chain, per_size=4):
+        for lineup in lineups(chain, per_size=4, anchor=anchor):
             program = ("nearest", view.program, anchor.program, *lineup)
             yield Draft(program, f"nearest_of_{_degree(lineup)}", {"picture": view, "thing": anchor})
 
@@ -98,7 +102,7 @@ def pick_by_relation(chain: Chain, thing: Said | None = None) -> Iterator[Draft]
     view = chain.picture()
     for predicate in (each for each in _BINDINGS if each in stated):
         for anchor in chain.things(thing):
-            for lineup in lineups(chain, per_size=4):
+            for lineup in lineups(chain, per_size=4, anchor=anchor):
                 slots: dict[str, Phrase | str] = {"picture": view, "thing": anchor, "predicate": predicate}
                 yield Draft(("bound_to", predicate, anchor.program, *lineup), "bound_to", slots)
 
@@ -106,7 +110,7 @@ def pick_by_relation(chain: Chain, thing: Said | None = None) -> Iterator[Draft]
 def pick_all_beyond(chain: Chain, thing: Said | None = None, test: str = "all_beyond") -> Iterator[Draft]:
     view = chain.picture()
     for anchor in chain.things(thing):
-        for lineup in lineups(chain, per_size=3):
+        for lineup in lineups(chain, per_size=3, anchor=anchor):
             for side in ("left", "right"):
                 program = (test, view.program, side, anchor.program, *lineup)
                 yield Draft(program, test, {"picture": view, "thing": anchor, "side": side})

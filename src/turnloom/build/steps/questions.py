@@ -48,7 +48,7 @@ def _pairs(chain: Chain, thing: Said | None, other: Said | None) -> Iterator[tup
     seconds = chain.things(other)
     for first in chain.things(thing):
         for second in seconds:
-            if first.alone != second.alone and first.text != "it":
+            if first.alone != second.alone:
                 yield (first, second) if chain.random.random() < 0.5 else (second, first)
 
 
@@ -62,7 +62,7 @@ def ask_placed(
             yield Draft(program, "placed", {"picture": view, "thing": first, "other": second})
 
 
-def _about_two_things(name: str, template: str) -> Step:
+def about_two_things(name: str, template: str) -> Step:
     def step(
         chain: Chain, thing: Said | None = None, other: Said | None = None, picture: Said | None = None
     ) -> Iterator[Draft]:
@@ -74,8 +74,8 @@ def _about_two_things(name: str, template: str) -> Step:
     return step
 
 
-ask_diagonal = _about_two_things("diagonal", "placed")
-ask_size = _about_two_things("size", "size")
+ask_diagonal = about_two_things("diagonal", "placed")
+ask_size = about_two_things("size", "size")
 
 WHERE = (ask_half, ask_quarter, ask_edge, ask_empty_half)
 COMPARE = (ask_placed, ask_diagonal, ask_size)

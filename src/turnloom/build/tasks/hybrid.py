@@ -40,7 +40,7 @@ def own_choice(chain: Chain) -> None:
     chain.maybe(DESCRIBE, 0.6, thing=thing)
 
 
-@task("hybrid", things=1)
+@task("hybrid", things=2)
 def read_back_color(chain: Chain) -> None:
     """Paint a thing in any colour, and later say which it was."""
     thing = chain.maybe(PICK, 0.5)
@@ -49,7 +49,7 @@ def read_back_color(chain: Chain) -> None:
     chain.add(changes.ask_new_color, picture=picture)
 
 
-@task("hybrid")
+@task("hybrid", things=2)
 def compare_own_drawings(chain: Chain) -> None:
     """Add any number of things twice over, then count and compare the two pictures."""
     chain.add(chain.controls)

@@ -84,14 +84,15 @@ def combine_answers(chain: Chain) -> None:
     """Compare the things that two earlier answers named."""
     first = chain.add(PICK)
     second = chain.add(PICK)
-    chain.add(COMPARE, thing=first, other=second)
+    if not chain.maybe(COMPARE, thing=first, other=second):
+        chain.add(edits.crop_to_pair, thing=first, other=second)
     chain.maybe(EDIT_THING, 0.4, thing=chain.random.choice((first, second)))
 
 
 @task("static_spatial")
 def sum_of_counts(chain: Chain) -> None:
     """Add up two earlier counts."""
-    first = chain.add(counts.count_several)
+    first = chain.add(counts.count_kind)
     second = chain.add(counts.count_kind)
     chain.add(counts.add_counts, first=first, second=second)
 
@@ -167,7 +168,7 @@ def home_edge_rule(chain: Chain) -> None:
         chain.maybe((counts.count_kind, picks.pick_in_view), picture=cropped)
 
 
-@task("static_spatial", things=1)
+@task("static_spatial", things=2)
 def edit_sequence(chain: Chain) -> None:
     """Two or three edits, each on the last one's picture, with no questions between."""
     picture = chain.add((edits.outline, edits.mask_out, edits.turn_picture))

@@ -13,12 +13,14 @@ from turnloom.programs.view import Placed, View
 
 TURNS = ("mirror", "flip", "clockwise", "counterclockwise", "half_turn")
 
+_SMALLEST_CROP_PIXELS = 48
 # Shares of the picture.
 _LARGEST_TARGET = 0.55
-_SMALLEST_CROP_PIXELS = 48
+_LARGEST_PAIR = 0.7
 # Shares of an object's box.
 _CROP_PADDING = 0.05
 _STILL_WHOLE = 0.9
+_LEAST_WIDENING = 1.4
 
 
 @operation("turn")
@@ -50,6 +52,20 @@ def crop(run: Run, view: View, thing: Thing) -> View:
     return _cropped(
         view, window, ("crop", thing), f"cropped to the {thing.name}", rubric("crop", thing=thing.name)
     )
+
+
+@operation("crop_pair")
+def crop_pair(run: Run, view: View, thing: Thing, other: Thing) -> View:
+    box, other_box = target_box(view, thing), target_box(view, other)
+    both = Corners(*map(min, box[:2], other_box[:2]), *map(max, box[2:], other_box[2:]))
+    # Where one box holds most of the other, the crop would not show that both were found.
+    if both.area < _LEAST_WIDENING * max(box.area, other_box.area):
+        raise VoidError("no_clear_margin")
+    if both.area > _LARGEST_PAIR * view.size[0] * view.size[1]:
+        raise VoidError("fills_the_picture")
+    note = f"cropped to the {thing.name} and the {other.name}"
+    points = rubric("crop_pair", thing=thing.name, other=other.name)
+    return _cropped(view, _pixels(both, view, _CROP_PADDING), ("crop_pair", thing, other), note, points)
 
 
 @operation("crop_half")
