@@ -21,6 +21,8 @@ SCHEMA_RECORDS = {
     "audit": "auditing.Audit",
     "profile": "auditing.Profile",
     "item": "item.Item",
+    "manifest": "manifest.Manifest",
+    "picture": "manifest.PictureEntry",
     "patch": "patch.Patch",
     "question": "filtering.QuestionRow",
     "recipe": "recipe.Recipe",

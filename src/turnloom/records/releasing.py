@@ -1,6 +1,6 @@
 """Settings for selection and release."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -8,6 +8,9 @@ from turnloom.records.base import Settings
 
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 Count = Annotated[int, msgspec.Meta(ge=1)]
+PictureLicence = Literal[
+    "cc0", "public-domain", "cc-by", "cc-by-sa", "cc-by-nd", "cc-by-nc", "cc-by-nc-sa", "cc-by-nc-nd"
+]
 
 
 class SelectSettings(Settings, frozen=True):
@@ -32,3 +35,7 @@ class ReleaseSettings(Settings, frozen=True):
     title: str = "Multi-turn benchmark"
     licence: str = "cc-by-4.0"
     """The Hub's id of the licence for the items. Pictures keep their own."""
+    picture_licences: tuple[PictureLicence, ...] = ()
+    """Release only items whose pictures have one of these licences. Empty means any, unknown included."""
+    assumed_picture_licence: PictureLicence | None = None
+    """The licence of source pictures whose annotations name none, such as the author's own."""

@@ -1,0 +1,183 @@
+"""What a release says of itself. These files must open for ever: a new field needs a default."""
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from turnloom.records.base import Record
+from turnloom.records.funnel import SourceFile
+from turnloom.records.reviewing import ReviewSummary
+
+FORMAT_VERSION = 1
+CONFIGS = {"chain": "chains", "concept": "concepts", "cycle": "cycles"}
+"""The `datasets` config that holds each kind of item."""
+
+Gate = Literal["proofs", "audit", "seed"]
+Sha256 = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{64}$")]
+RelativePath = Annotated[str, msgspec.Meta(pattern=r"^(\w[\w.-]*/)?\w[\w.-]*$")]
+
+
+class ReleaseFile(Record, frozen=True):
+    """One file of a release. A shard of items also has a config, a split and a number of rows."""
+
+    path: RelativePath
+    size: int
+    sha256: Sha256
+    config: str | None = None
+    split: str | None = None
+    rows: int | None = None
+
+
+class PictureEntry(Record, frozen=True):
+    """A line of `pictures.jsonl`: where a picture came from, its licence, and where the release holds it."""
+
+    name: str
+    origin: Literal["source", "edited", "drawn"]
+    split: str
+    licence: str | None
+    """Such as `cc-by`; null if unknown. An edited picture has its source's, and a drawn one the release's."""
+    licence_name: str | None = None
+    licence_url: str | None = None
+    url: str | None = None
+    file_name: str = ""
+    fingerprint: str = ""
+    edited_from: str | None = None
+    sha256: str = ""
+    pixels: str = ""
+    """For a picture released by reference, the SHA-256 of its size and RGB values."""
+    shard: str | None = None
+    """Null if the release does not hold the picture's bytes."""
+    row_group: int = 0
+
+
+class FunnelStep(Record, frozen=True):
+    """How many records came out of one stage, and why others did not."""
+
+    stage: str
+    unit: str
+    kept: int
+    dropped: dict[str, int]
+
+
+class FilterRecord(Record, frozen=True):
+    """The filter's models with their revisions, and its thresholds by check."""
+
+    models: dict[str, str]
+    reject_below: dict[str, float]
+    review_below: dict[str, float]
+
+
+class Provenance(Record, frozen=True):
+    """How the items were made."""
+
+    recipes: tuple[dict[str, Any], ...]
+    """With their seeds, unless answers are withheld. The last one governed the filter and the gates."""
+    sources: tuple[SourceFile, ...]
+    corrections: int
+    """Logged corrections to the sources' annotations."""
+    filter: FilterRecord | None
+    funnel: tuple[FunnelStep, ...]
+
+
+class ReviewRecord(Record, frozen=True):
+    """What people checked."""
+
+    policy: str
+    waived: bool
+    """The release was made with `--unreviewed`."""
+    verified: int
+    """Released items that people accepted."""
+    summary: ReviewSummary | None
+
+
+class Floor(Record, frozen=True):
+    """The mean score on dependent choice turns of a solver that has the scene and no history."""
+
+    turns: int
+    floor: float
+    chance: float
+
+
+class Contents(Record, frozen=True):
+    """Figures measured on the released items, withheld answers included."""
+
+    items: int
+    turns: int
+    groups: int
+    """Source pictures, prompts and drawn worlds."""
+    splits: dict[str, dict[str, int]]
+    """Items by config, then by split."""
+    families: dict[str, int]
+    tasks: dict[str, int]
+    turn_kinds: dict[str, int]
+    depths: dict[str, int]
+    """Chains by the number of edges on their longest path."""
+    evidence: dict[str, int]
+    edge_kinds: dict[str, int]
+    four_option_floor: Floor | None
+    floor: Floor | None
+
+
+class Override(Record, frozen=True):
+    """A gate that failed, and that the author chose to pass."""
+
+    gate: str
+    failure: str
+
+
+class Retirement(Record, frozen=True):
+    """An item that was reported as faulty, and is left out of every later release."""
+
+    item: str
+    reason: str
+
+
+class Withheld(Record, frozen=True):
+    """The split whose answers are only in the key file."""
+
+    split: str
+    items: int
+    hidden: int
+    """Of those, the concept and cycle items. Their prompts state their answers, so they have no row."""
+    key_sha256: Sha256
+
+
+class Manifest(Record, frozen=True):
+    """`manifest.json`. It fixes every byte of a release."""
+
+    format: int
+    seal: Sha256
+    """The SHA-256 of this file, with these 64 digits written as zeros."""
+    version: str
+    title: str
+    licence: str
+    canary: str
+    made_with: dict[str, str]
+    contents: Contents
+    picture_licences: dict[str, int]
+    """Source pictures by licence id."""
+    review: ReviewRecord
+    provenance: Provenance
+    files: tuple[ReleaseFile, ...]
+    overrides: tuple[Override, ...] = ()
+    retired: tuple[Retirement, ...] = ()
+    errata_of: str | None = None
+    """The version whose items these are, less the retired ones."""
+    withheld: Withheld | None = None
+    by_reference: bool = False
+    """Source pictures and their edits are named and hashed, and left out."""
+    restored_from: str | None = None
+    """In a copy made by `turnloom restore`, the seal of the release by reference."""
+
+    @property
+    def shards(self) -> tuple[ReleaseFile, ...]:
+        return tuple(file for file in self.files if file.config)
+
+
+class KeyHeader(Record, frozen=True):
+    """What a key file holds besides its items, their pictures and their scenes."""
+
+    split: str
+    secret: str
+    """Turns an item's id into its public one."""
+    recipes: tuple[dict[str, Any], ...]

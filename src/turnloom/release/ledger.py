@@ -1,0 +1,106 @@
+"""What a workspace remembers of its releases: their versions, their splits, and the retired items."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from turnloom.errors import InputError
+from turnloom.records.base import Record
+from turnloom.records.manifest import Manifest, Retirement
+from turnloom.release.splits import PINS, Pin
+from turnloom.workspace import Workspace
+from turnloom.workspace.packaged import Release, is_release, read_manifest
+from turnloom.workspace.tables import Log
+
+
+class Made(Record, frozen=True):
+    """A version that was written, or published. `folder` is relative if it lies inside the workspace."""
+
+    version: str
+    seal: str
+    folder: str
+    published: str | None = None
+
+
+RELEASES = Log("releases", Made)
+RETIRED = Log("retired", Retirement)
+
+
+def plain_version(version: str) -> str:
+    """The version without the `v` that its tag has.
+
+    >>> plain_version("v1.2.0"), plain_version("2.0.0-rc1")
+    ('1.2.0', '2.0.0-rc1')
+    """
+    match = re.fullmatch(r"v?(\d{1,9}(\.\d{1,9}){0,2}(-[0-9A-Za-z]+([.-][0-9A-Za-z]+)*)?)", version, re.ASCII)
+    if match is None or len(version) > 64:
+        raise InputError(f"{version!r} is not a version. Use one like 1.2.0 or 1.2.0-rc1.")
+    return match[1]
+
+
+def default_folder(workspace: Workspace, version: str) -> Path:
+    return workspace.root / "releases" / version
+
+
+def find_release(root: Path, name: str) -> Path:
+    """The folder `name`, or else that of the workspace's release of this version."""
+    if is_release(Path(name)):
+        return Path(name)
+    if Path(name).is_dir() or not Workspace.exists(root):
+        raise InputError(f"{name} is not a release. Name its folder, or its version and workspace (-w).")
+    folders = dict(surviving(Workspace.open(root)))
+    if (version := name.removeprefix("v")) not in folders:
+        known = f"Its versions: {', '.join(folders)}." if folders else "Run `turnloom release VERSION`."
+        raise InputError(f"{name} is neither a release's folder nor a version in {root}. {known}")
+    return folders[version]
+
+
+def surviving(workspace: Workspace) -> Iterator[tuple[str, Path]]:
+    """Each version whose folder is still there, in the order in which they were made."""
+    for made in workspace.entries(RELEASES):
+        folder = workspace.root / made.folder
+        if not made.published and is_release(folder) and read_manifest(folder).seal == made.seal:
+            yield made.version, folder
+
+
+def refuse_reuse(workspace: Workspace, manifest: Manifest) -> None:
+    """A version names one set of bytes. Only one that was deleted, and never published, is free again."""
+    for made in workspace.entries(RELEASES):
+        if made.version == manifest.version and made.seal != manifest.seal and made.published:
+            raise InputError(
+                f"Version {made.version} was published to {made.published} with other contents. "
+                "Choose a new version."
+            )
+    for version, folder in surviving(workspace):
+        if version == manifest.version and read_manifest(folder).seal != manifest.seal:
+            raise InputError(
+                f"Version {version} exists at {folder} with other contents, and is never overwritten. "
+                "Choose a new version, or delete that folder if you never shared it."
+            )
+
+
+def remember(workspace: Workspace, folder: Path, manifest: Manifest, published: str | None = None) -> None:
+    folder, root = folder.resolve(), workspace.root.resolve()
+    place = folder.relative_to(root) if folder.is_relative_to(root) else folder
+    made = Made(manifest.version, manifest.seal, place.as_posix(), published)
+    if made not in workspace.entries(RELEASES):
+        workspace.append(RELEASES, [made])
+
+
+def add_pins(workspace: Workspace, pins: Iterable[Pin]) -> None:
+    kept = {pin.group: pin for pin in pins} | {pin.group: pin for pin in workspace.read(PINS)}
+    workspace.replace(PINS, [kept[group] for group in sorted(kept)])
+
+
+def pins_of(release: Release) -> Iterator[Pin]:
+    """The splits of a release that may come from another workspace."""
+    for item, split in release.public_items():
+        if not release.lacks_answers(split):
+            yield Pin(item.group, split)
+    for entry in release.pictures.values():
+        if entry.origin == "source":
+            yield Pin(Path(entry.name).stem, entry.split, entry.fingerprint)
+
+
+def retirements(workspace: Workspace) -> dict[str, Retirement]:
+    return {retired.item: retired for retired in workspace.entries(RETIRED)}

@@ -1,0 +1,114 @@
+"""Writes a release's files into an empty folder."""
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from turnloom.files.pictures import decode_picture, upright_rgb
+from turnloom.files.schemas import validate
+from turnloom.files.text import file_sha256
+from turnloom.progress import track
+from turnloom.records.auditing import Audit
+from turnloom.records.item import Item
+from turnloom.records.manifest import CONFIGS, Manifest, PictureEntry, ReleaseFile
+from turnloom.records.scene import Scene
+from turnloom.release.card import card_text
+from turnloom.release.measures import tally
+from turnloom.release.shards import item_schema, row_of, write_shards
+from turnloom.workspace.packaged import MANIFEST, PICTURES, SCENES, seal_of
+
+CARD = "README.md"
+CROISSANT = "croissant.json"
+AUDIT = "audit.json"
+AUDIT_PAGE = "audit.html"
+UNSEALED = "0" * 64
+
+
+@dataclass(frozen=True)
+class Material:
+    """What goes into a release."""
+
+    items: list[tuple[Item, str]]
+    scenes: list[Scene]
+    entries: Mapping[str, PictureEntry]
+    picture: Callable[[str], bytes]
+
+
+def write_release(folder: Path, manifest: Manifest, material: Material, audit: Audit, page: str) -> Manifest:
+    """Write every file, and return `manifest` with their hashes and its seal."""
+    entries = dict(material.entries)
+    files = list(_write_items(folder, manifest, material, entries))
+    encode = msgspec.json.Encoder().encode_lines
+    files += [
+        _write(folder, PICTURES, encode(entries[name] for name in sorted(entries))),
+        _write(folder, SCENES, encode(sorted(material.scenes, key=lambda scene: scene.key))),
+        _write(folder, AUDIT, _json(audit)),
+        _write(folder, AUDIT_PAGE, page.encode()),
+    ]
+    licences = tally(entry.licence or "unknown" for entry in entries.values() if entry.origin == "source")
+    manifest = replace(manifest, seal=UNSEALED, files=tuple(files), picture_licences=licences)
+    files.append(_write(folder, CARD, card_text(manifest, audit).encode()))
+    manifest = replace(manifest, files=tuple(sorted(files, key=lambda file: file.path)))
+    manifest = replace(manifest, seal=seal_of(_json(manifest), UNSEALED))
+    validate("manifest", manifest, str(folder / MANIFEST))
+    _write(folder, MANIFEST, _json(manifest))
+    return manifest
+
+
+def pixel_hash(content: bytes, name: str) -> str:
+    """Names a picture whatever library compressed it."""
+    picture = upright_rgb(decode_picture(content, name))
+    return hashlib.sha256(f"{picture.width}x{picture.height}".encode() + picture.tobytes()).hexdigest()
+
+
+def in_stored_order(items: list[Item]) -> list[Item]:
+    """Items that share a picture lie together, so that a row group stores it once."""
+    return sorted(items, key=lambda item: (item.photo or "", item.id))
+
+
+def _write_items(
+    folder: Path, manifest: Manifest, material: Material, entries: dict[str, PictureEntry]
+) -> Iterator[ReleaseFile]:
+    """Also completes `entries` with each picture's hash and place."""
+
+    @lru_cache(maxsize=16)
+    def held(name: str) -> bytes | None:
+        content, entry = material.picture(name), entries[name]
+        omitted = manifest.by_reference and entry.origin != "drawn"
+        pixels = pixel_hash(content, name) if omitted else ""
+        entries[name] = replace(entry, sha256=hashlib.sha256(content).hexdigest(), pixels=pixels, shard=None)
+        return None if omitted else content
+
+    parts = defaultdict(list)
+    for item, split in material.items:
+        parts[CONFIGS[item.kind], split].append(item)
+    schema = item_schema("canary", decode=not manifest.by_reference)
+    places: dict[str, tuple[str, int]] = {}
+    for (config, split), items in sorted(parts.items()):
+        ordered = track(in_stored_order(items), f"Packing {config}, {split}", len(items))
+        rows = (row_of(item, held, canary=manifest.canary) for item in ordered)
+        for shard in write_shards(rows, schema, folder / config / split):
+            path = shard.path.relative_to(folder).as_posix()
+            places = {name: (path, group) for name, group in shard.row_groups.items()} | places
+            size, sha256 = shard.path.stat().st_size, file_sha256(shard.path)
+            yield ReleaseFile(path, size, sha256, config, split, shard.rows)
+    for name in [name for name, entry in entries.items() if not entry.sha256]:
+        held(name)
+    for name, (path, group) in places.items():
+        entries[name] = replace(entries[name], shard=path, row_group=group)
+
+
+def _write(folder: Path, name: str, content: bytes) -> ReleaseFile:
+    (folder / name).write_bytes(content)
+    return ReleaseFile(name, len(content), hashlib.sha256(content).hexdigest())
+
+
+def _json(document: object) -> bytes:
+    return json.dumps(msgspec.to_builtins(document), indent=1, ensure_ascii=False).encode() + b"\n"

@@ -1,0 +1,209 @@
+"""Reads a release: its manifest, items, scenes and pictures. It needs nothing but the release's folder."""
+
+import hashlib
+import json
+from collections import OrderedDict
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+import pyarrow as pa
+import pyarrow.parquet as pq
+from PIL import Image
+
+from turnloom.errors import InputError
+from turnloom.files.pictures import decode_picture, upright_rgb
+from turnloom.files.schemas import validate
+from turnloom.files.text import file_sha256, read_json, read_json_lines
+from turnloom.records.item import Item
+from turnloom.records.manifest import FORMAT_VERSION, KeyHeader, Manifest, PictureEntry
+from turnloom.records.scene import Scene
+
+MANIFEST = "manifest.json"
+PICTURES = "pictures.jsonl"
+SCENES = "scenes.jsonl"
+KEY_METADATA = b"turnloom_key"
+PICTURE_LISTS = ("images", "standalone_images")
+
+_CACHED_ROW_GROUPS = 4
+_ROWS_PER_BATCH = 256
+
+R = TypeVar("R", bound=msgspec.Struct)
+
+
+def is_release(folder: Path) -> bool:
+    return (folder / MANIFEST).is_file()
+
+
+def read_items(folder: Path, key: Path | None = None) -> Iterator[tuple[Item, str]]:
+    """Every item of a release with its split. See `Release.items`."""
+    return Release(folder, key).items()
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path = folder / MANIFEST
+    if not path.is_file():
+        raise InputError(f"{folder} is not a release: it has no {MANIFEST}. Name a release's own folder.")
+    document = read_json(path)
+    stated = document.get("format") if isinstance(document, dict) else None
+    if isinstance(stated, int) and stated > FORMAT_VERSION:
+        raise InputError(
+            f"{folder} has format {stated}, and this turnloom reads up to {FORMAT_VERSION}. Upgrade turnloom."
+        )
+    validate("manifest", document, str(path))
+    return _converted(document, Manifest, str(path))
+
+
+def seal_of(content: bytes, seal: str) -> str:
+    """What the seal of this manifest file should be, given the one that it states."""
+    return hashlib.sha256(content.replace(seal.encode(), b"0" * 64, 1)).hexdigest()
+
+
+class Release:
+    """An open release. With its `key`, withheld items come whole: answers, scenes and reference pictures."""
+
+    def __init__(self, folder: Path, key: Path | None = None) -> None:
+        self.folder = folder
+        self.manifest = read_manifest(folder)
+        self.key = key
+        self.key_header = None if key is None else self._open_key(key)
+        self._row_groups: OrderedDict[tuple[Path, int], dict[str, bytes]] = OrderedDict()
+
+    def items(self) -> Iterator[tuple[Item, str]]:
+        """Each item with its split, in stored order. Without the key, withheld items have no answers."""
+        replaced = self.key_header.split if self.key_header else None
+        yield from ((item, split) for item, split in self.public_items() if split != replaced)
+        if self.key and replaced:
+            yield from ((item, replaced) for item in _shard_items(self.key))
+
+    def public_items(self) -> Iterator[tuple[Item, str]]:
+        """The items as `datasets` gives them to anyone."""
+        for shard in self.manifest.shards:
+            yield from ((item, shard.split or "") for item in _shard_items(self.folder / shard.path))
+
+    def lacks_answers(self, split: str) -> bool:
+        return (
+            self.key is None and self.manifest.withheld is not None and self.manifest.withheld.split == split
+        )
+
+    def scenes(self, keys: Collection[str | None] | None = None) -> Iterator[Scene]:
+        """The scenes that the items' programs run on, or those with these keys."""
+        for number, document in read_json_lines(self.folder / SCENES):
+            scene = _converted(document, Scene, f"{self.folder / SCENES}, line {number}")
+            if keys is None or scene.key in keys:
+                yield scene
+        if self.key:
+            with _parquet(self.key) as file:
+                for batch in file.iter_batches(_ROWS_PER_BATCH, columns=["scene_json"]):
+                    held = (msgspec.json.decode(text, type=Scene) for text in batch[0].to_pylist() if text)
+                    yield from (scene for scene in held if keys is None or scene.key in keys)
+
+    @cached_property
+    def pictures(self) -> dict[str, PictureEntry]:
+        """The public pictures by name."""
+        path = self.folder / PICTURES
+        entries = (_converted(row, PictureEntry, f"{path}, line {n}") for n, row in read_json_lines(path))
+        return {entry.name: entry for entry in entries}
+
+    def picture_bytes(self, name: str) -> bytes:
+        """A picture that a turn names. Quickest when items are taken in stored order."""
+        place = self._places.get(name)
+        content = self._row_group(*place).get(name) if place else None
+        if content is not None:
+            return content
+        if self.manifest.by_reference:
+            raise InputError(
+                f"{self.folder} holds its photographs by reference. "
+                f"Run `turnloom restore {self.folder} --images DIR --out COPY`, and use the copy."
+            )
+        raise InputError(f"{self.folder} has no picture {name}. Run `turnloom verify` on it.")
+
+    def picture(self, name: str) -> Image.Image:
+        return upright_rgb(decode_picture(self.picture_bytes(name), f"{self.folder}: {name}"))
+
+    @cached_property
+    def _places(self) -> dict[str, tuple[Path, int]]:
+        shards = {shard.path: self.folder / shard.path for shard in self.manifest.shards}
+        places = {e.name: (shards[e.shard], e.row_group) for e in self.pictures.values() if e.shard in shards}
+        if self.key:
+            with _parquet(self.key) as file:
+                for group in range(file.num_row_groups):
+                    for name in _leaf_values(file, group, "path"):
+                        places.setdefault(name, (self.key, group))
+        return places
+
+    def _row_group(self, path: Path, group: int) -> dict[str, bytes]:
+        if (path, group) not in self._row_groups:
+            with _parquet(path) as file:
+                held = {name: content for name, content in row_group_pictures(file, group) if content}
+            self._row_groups[path, group] = held
+            if len(self._row_groups) > _CACHED_ROW_GROUPS:
+                self._row_groups.popitem(last=False)
+        self._row_groups.move_to_end((path, group))
+        return self._row_groups[path, group]
+
+    def _open_key(self, key: Path) -> KeyHeader:
+        withheld = self.manifest.withheld
+        if withheld is None:
+            raise InputError(f"{self.folder} withholds nothing. Leave out the key.")
+        if not key.is_file() or file_sha256(key) != withheld.key_sha256:
+            raise InputError(
+                f"{key} is not the key of {self.folder}. Name the file that was written with it."
+            )
+        with _parquet(key) as file:
+            return msgspec.convert(json.loads(file.schema_arrow.metadata[KEY_METADATA]), KeyHeader)
+
+
+def shard_pictures(path: Path) -> Iterator[tuple[int, str, bytes | None]]:
+    """Every place where a shard names a picture: the row group, the name, and the bytes held there."""
+    with _parquet(path) as file:
+        for group in range(file.num_row_groups):
+            yield from ((group, name, content) for name, content in row_group_pictures(file, group))
+
+
+def row_group_pictures(file: pq.ParquetFile, group: int) -> Iterator[tuple[str, bytes | None]]:
+    for pictures in _picture_arrays(file, group, ("path", "bytes")):
+        yield from zip(pictures.field("path").to_pylist(), pictures.field("bytes").to_pylist(), strict=True)
+
+
+def _leaf_values(file: pq.ParquetFile, group: int, leaf: str) -> Iterator[Any]:
+    for pictures in _picture_arrays(file, group, (leaf,)):
+        yield from pictures.field(leaf).to_pylist()
+
+
+def _picture_arrays(file: pq.ParquetFile, group: int, leaves: tuple[str, ...]) -> Iterator[pa.StructArray]:
+    columns = [column.path for column in file.schema if column.name in leaves]
+    for chunk in file.read_row_group(group, columns=columns)["turns"].chunks:
+        turns = chunk.flatten()
+        yield turns.field("reference_image").drop_null()
+        yield from (turns.field(name).flatten() for name in PICTURE_LISTS)
+
+
+def _shard_items(path: Path) -> Iterator[Item]:
+    with _parquet(path) as file:
+        columns = [column.path for column in file.schema if column.name not in ("bytes", "scene_json")]
+        for batch in file.iter_batches(_ROWS_PER_BATCH, columns=columns):
+            for row in batch.to_pylist():
+                for turn in row["turns"]:
+                    turn["reference_image"] = turn["reference_image"] and turn["reference_image"]["path"]
+                    turn.update({name: [picture["path"] for picture in turn[name]] for name in PICTURE_LISTS})
+                yield _converted(row, Item, f"{path}, item {row['id']}")
+
+
+@contextmanager
+def _parquet(path: Path) -> Iterator[pq.ParquetFile]:
+    try:
+        with pq.ParquetFile(path) as file:
+            yield file
+    except (OSError, pa.ArrowException, UnicodeError, KeyError) as error:
+        raise InputError(f"{path} is missing or damaged ({error}). Fetch the release again.") from error
+
+
+def _converted(document: object, record: type[R], where: str) -> R:
+    try:
+        return msgspec.convert(document, record)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{where}: {error}. Fetch the release again.") from error
