@@ -1,6 +1,8 @@
 """Runs every check on a benchmark, and gathers the report."""
 
-from collections.abc import Collection, Iterable, Sequence
+import gc
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 from turnloom.audit import design
 from turnloom.audit.evidence import Outcome, Units, judge, turn_units
@@ -19,6 +21,19 @@ _QUOTED_TURNS = 20
 _QUOTED_CHARACTERS = 600
 
 
+@contextmanager
+def without_cycle_collection() -> Iterator[None]:
+    """An audit holds millions of small objects and few cycles, and searching them is slow."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@without_cycle_collection()
 def audit_benchmark(
     benchmark: Benchmark,
     rulings: Sequence[Ruling] = (),

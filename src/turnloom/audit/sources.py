@@ -7,10 +7,9 @@ from pathlib import Path
 import msgspec
 
 from turnloom import progress
-from turnloom.audit.comparison import compare
 from turnloom.audit.page import page_of
 from turnloom.audit.removals import rulings_in
-from turnloom.audit.report import audit_benchmark
+from turnloom.audit.report import audit_benchmark, without_cycle_collection
 from turnloom.dialogues.items import benchmark_of
 from turnloom.dialogues.model import Benchmark
 from turnloom.dialogues.profiles import is_profile, load_profile, shipped_profiles
@@ -21,8 +20,10 @@ from turnloom.files.schemas import validate
 from turnloom.records.auditing import Audit, Profile
 from turnloom.records.item import Item
 from turnloom.workspace import Workspace, views
+from turnloom.workspace.packaged import Release, is_release
 
 
+@without_cycle_collection()
 def audit_path(
     path: Path, reference: str | None = None, scenes: Path | None = None
 ) -> tuple[Audit, dict[str, float]]:
@@ -32,6 +33,8 @@ def audit_path(
     benchmark = open_benchmark(path, scenes)
     comparison, weights = None, dict[str, float]()
     if other:
+        from turnloom.audit.comparison import compare
+
         progress.notice(f"Comparing it with {other.name}")
         comparison, weights = compare(benchmark, other)
     progress.notice(f"Checking {len(benchmark.dialogues):,} items")
@@ -45,6 +48,14 @@ def open_benchmark(path: Path, scenes: Path | None = None) -> Benchmark:
     if Workspace.exists(path):
         items, note = _furthest_items(Workspace.open(path))
         return replace(benchmark_of(items, name, "workspace"), notes=(note,))
+    if is_release(path):
+        release = Release(path)
+        manifest = release.manifest
+        benchmark = benchmark_of(release.items(), f"{manifest.title} {manifest.version}", "release")
+        if manifest.withheld:
+            note = f"The answers of the {manifest.withheld.split} split are withheld, so no check uses them."
+            return replace(benchmark, notes=(note,))
+        return benchmark
     return read_dialogues(path, scenes)
 
 

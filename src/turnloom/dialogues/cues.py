@@ -24,12 +24,16 @@ _ELLIPSIS = re.compile(r"^(?:(?:ok|okay|so|oh|interesting) )?(?:and|but|no|(?:wh
 _OWN_REPLY = re.compile(
     r"\b(?:you (?:just |have |ve )?(?:named|said|chose|picked|gave|drew|made|found|counted"
     r"|mentioned|identified|answered|added|outlined|selected)"
-    r"|your (?:\w+ )?(?:answers?|reply|drawing|result|choice|count))\b"
+    r"|your (?:\w+ )?(?:answers?|reply|drawing|result|choice|count|image|picture))\b"
 )
 _NUMBERED_TURN = re.compile(
     rf"\b(?:turn|question|step|round) (\d{{1,3}})\b|\b({'|'.join(ORDINALS)})"
     r" (?:turn|question|answer|reply)\b"
 )
+_IDIOMS = re.compile(
+    r"\b(?:each other|nothing else|so that|(?<=which )of (?:these|those)|(?<=one )of these)\b", re.IGNORECASE
+)
+"""They hold a word that would otherwise point back."""
 _NEW_TOPIC = re.compile(r"\b(?:tell me|learn|know) (?:more )?about (?!the \w+$|what|how|why)")
 _SETTING_ONLY = re.compile(
     r"\bit (?:in |a )?(?:colou?r(?:ed)?|black (?:and )?white)\b(?: or .*)?$|\bit looks? like\b"
@@ -70,7 +74,7 @@ def cues_of(utterance: str) -> Cues:
     >>> [cues_of(text).pronouns for text in ("Is it eating?", "Is it sunny?", "Has the cup a lid on it?")]
     [('it',), (), ()]
     """
-    written = words_of(utterance)[:_MAX_WORDS]
+    written = words_of(_IDIOMS.sub(" ", utterance))[:_MAX_WORDS]
     words = [word.lower() for word in written]
     text = " ".join(words)
     nouns = _nouns(words, written)
@@ -86,7 +90,7 @@ def cues_of(utterance: str) -> Cues:
     leans = bool(
         _ELLIPSIS.match(text)
         or _OWN_REPLY.search(text)
-        or _CONTRASTS.intersection(text.replace("each other", "").split())
+        or _CONTRASTS.intersection(words)
         or _has_bare_pointer(words)
         or not (nouns or PRONOUNS.keys() & words or lexicon.SETTING_WORDS.intersection(words))
     )
@@ -100,6 +104,7 @@ def is_pointed_at(noun: Noun) -> bool:
     return noun.determiner in _DEMONSTRATIVES and noun.word not in lexicon.PICTURE_WORDS
 
 
+@lru_cache(maxsize=2**16)
 def _may_be_noun(word: str) -> bool:
     if word in _NOT_NOUNS or word.isdigit():
         return False
@@ -134,6 +139,8 @@ def _is_explained(words: list[str], position: int, nouns: tuple[Noun, ...]) -> b
         or {"time", "season", "weather"}.intersection(words[:position])
         or _SETTING_ONLY.search(" ".join(words))
     ):
+        return True
+    if kind == "it" and {"image", "picture", "photo"}.intersection(words[:position]):
         return True
     is_subject = (
         words[position] in ("he", "she", "it", "they") and words[position - 1] not in lexicon.PREPOSITIONS

@@ -91,6 +91,7 @@ def is_plural(noun: str) -> bool:
     return noun in PLURAL_WITHOUT_S or (noun.endswith("s") and not noun.endswith(("ss", "us", "is")))
 
 
+@lru_cache(maxsize=2**16)
 def stem(noun: str) -> str:
     """One form for the singular and the plural.
 

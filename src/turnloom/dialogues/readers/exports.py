@@ -1,6 +1,7 @@
 """turnloom's exports: JSON Lines of items."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 import msgspec
 
@@ -8,19 +9,30 @@ from turnloom.dialogues.items import benchmark_of
 from turnloom.dialogues.model import Benchmark
 from turnloom.dialogues.readers.records import Records, convert
 from turnloom.files.schemas import validate
+from turnloom.files.text import MAX_LINE_CHARACTERS, open_text
 from turnloom.records.item import Item
 
 
+class _Row(Item, frozen=True):
+    split: str | None = None
+
+
 def read_export(records: Records) -> Benchmark:
-    return benchmark_of(_items(records), records.path.name, "export")
+    # The schema is made from the record, so decoding enforces it. The slow way explains a fault better.
+    with suppress(msgspec.DecodeError, RecursionError), open_text(records.path) as text:
+        lines = iter(lambda: text.readline(MAX_LINE_CHARACTERS), "")
+        return _benchmark(records, map(msgspec.json.Decoder(_Row).decode, filter(str.strip, lines)))
+    return _benchmark(records, _explained_rows(records))
 
 
-def _items(records: Records) -> Iterator[tuple[Item, str]]:
+def _benchmark(records: Records, rows: Iterable[_Row]) -> Benchmark:
+    return benchmark_of(((row, row.split or "") for row in rows), records.path.name, "export")
+
+
+def _explained_rows(records: Records) -> Iterator[_Row]:
     for number, row in records.numbered():
         try:
-            item = msgspec.convert(row, Item)
+            yield msgspec.convert(row, _Row)
         except (msgspec.ValidationError, UnicodeError):
-            # The schema is made from the same record, and explains a fault better but far more slowly.
             validate("item", row, records.where(number))
-            item = convert(row, Item, records.where(number))
-        yield item, str(row.get("split") or "")
+            yield convert(row, _Row, records.where(number))

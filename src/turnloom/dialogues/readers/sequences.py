@@ -35,13 +35,13 @@ def read_magicbrush(records: Records) -> Benchmark:
     dialogues = []
     for image, edits in sessions.items():
         edits.sort(key=lambda edit: edit.turn_index)
-        turns = (Exchange(e.instruction, "image", images=(image,) if e is edits[0] else ()) for e in edits)
-        dialogues.append(Dialogue(image, image, tuple(turns)))
-    note = (
-        "Every edit is applied to the picture before it; the inferred edges show only where the wording "
-        "leans on an earlier edit."
-    )
-    return Benchmark(records.path.name, "magicbrush", dialogues, has_gold=False, notes=(note,))
+        first = Exchange(edits[0].instruction, "image", images=(image,))
+        later = (
+            Exchange(e.instruction, "image", links=(Link(n, "state"),)) for n, e in enumerate(edits[1:], 1)
+        )
+        dialogues.append(Dialogue(image, image, (first, *later)))
+    note = "Each edit is applied to the result of the one before, which is read as a `state` edge."
+    return Benchmark(records.path.name, "magicbrush", dialogues, "declared", has_gold=False, notes=(note,))
 
 
 def read_cast(records: Records) -> Benchmark:

@@ -1,0 +1,55 @@
+import json
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from tests.audit.synthetic import clean_items
+from turnloom.dialogues.items import benchmark_of
+from turnloom.dialogues.matching import match_profile, weigh
+from turnloom.dialogues.profiles import load_profile, profile_of, profile_text
+from turnloom.dialogues.readers import read_dialogues
+from turnloom.errors import InputError
+
+
+def profile_of_items(items):
+    return profile_of(benchmark_of([(item, "") for item in items], "target"), "target", "")
+
+
+def test_weights_give_each_stratum_its_reference_share():
+    rows = np.array([[2]] * 80 + [[5]] * 10 + [[9]] * 10)
+    weights = weigh(rows, np.array([[2], [5]]), np.array([1, 3]))
+    assert [weights.values[rows[:, 0] == n].sum() for n in (2, 5, 9)] == pytest.approx([25, 75, 0], abs=1e-6)
+    assert weights.effective_size == pytest.approx(1 / (0.25**2 / 80 + 0.75**2 / 10))
+    assert weights.uncovered == 0
+    assert weigh(rows[:80], np.array([[2], [5]]), np.array([1, 3])).uncovered == 0.75
+
+
+def test_selection_takes_on_the_profile_whatever_the_order():
+    target = profile_of_items([item for item in clean_items(900, seed=1) if len(item.turns) in (2, 4)])
+    candidates = clean_items(900)
+    kept = match_profile(candidates, target)
+    lengths = Counter(len(item.turns) for item in kept)
+    assert len(kept) > 150 and min(lengths[2], lengths[4]) > 0.35 * len(kept) > 5 * lengths[7]
+    assert match_profile(candidates[::-1], target) == kept[::-1]
+    assert match_profile([], target) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "source"), [("visdial", "visdial_flat/human.json"), ("magicbrush", "magicbrush")]
+)
+def test_shipped_profiles_are_what_the_command_makes(data, name, source):
+    shipped = load_profile(name)
+    assert shipped == profile_of(read_dialogues(data / "dialogues" / source), name, shipped.about)
+
+
+def test_a_profile_file_round_trips_and_a_damaged_one_is_refused(tmp_path):
+    profile = profile_of_items(clean_items(30))
+    path = tmp_path / "mine.json"
+    path.write_text(profile_text(profile))
+    assert load_profile("mine.json", tmp_path) == profile
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"strata": [[2, 1]]}))
+    with pytest.raises(InputError, match="a value for each feature"):
+        load_profile("mine.json", tmp_path)
+    with pytest.raises(InputError, match="Did you mean 'visdial'"):
+        load_profile("visdail")
