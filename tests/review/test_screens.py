@@ -64,6 +64,7 @@ def test_every_picture_is_whole_and_a_sound_item_takes_two_keys(page, server, tm
             arg=(task.item.photo[7:30] if turns[0].images else "A prompt, and questions"),
         )
         assert page.locator(".tl-turn .tl-prompt").all_inner_texts() == [turn.prompt for turn in turns]
+        assert page.locator(".tl-turn").first.bounding_box()["y"] > 0
         pictures = page.evaluate(PICTURES)
         assert len(pictures) == sum(len(turn.images) + bool(turn.reference_image) for turn in turns)
         for picture in pictures:

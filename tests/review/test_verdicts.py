@@ -162,6 +162,11 @@ def test_a_rewording_is_an_accepted_item_that_lives_as_long_as_its_original(work
     assert list(workspace.read(ITEMS, REWORDED_PART)) == []
 
 
+def test_wording_that_makes_the_history_needless_is_refused(workspace):
+    task, _ = ruled(workspace, wording_1="What colour is the square?")
+    assert decision(workspace, task) == ("pending", "awaiting_expert")
+
+
 def test_a_rewording_does_not_save_an_item_with_another_defect(workspace):
     task, _ = ruled(workspace, wording_0="Which shape is leftmost?", **WRONG)
     refresh_rewordings(workspace)

@@ -10,9 +10,9 @@ from typing import Any
 import msgspec
 
 from turnloom.errors import InputError
-from turnloom.language.english import normal_answer
+from turnloom.language.english import mentions, normal_answer
 from turnloom.records.base import digest
-from turnloom.records.item import Turn
+from turnloom.records.item import Item, Turn
 from turnloom.records.verdict import TurnVerdict, Verdict
 from turnloom.review.facts import corrected
 from turnloom.review.pictures import unaddressed
@@ -168,11 +168,20 @@ def _turn(assignment: Assignment, turn: Turn, mode: Mode, controls: Controls) ->
     wording = _text(controls, f"wording_{index}") if mode == "expert" else ""
     wording = "" if wording == turn.prompt else wording
     reply = _reply(turn, controls) if mode == "answer" and is_asked(turn) else ()
+    if wording and _spoils_dependency(wording, turn, assignment.item):
+        raise _InvalidError
     if wording:
         defects.append("bad_wording")
     if reply and not is_right(turn, reply):
         defects.append("wrong_answer")
     return TurnVerdict(turn.turn, defects[0] if defects else "right", reply, wording)
+
+
+def _spoils_dependency(wording: str, turn: Turn, item: Item) -> bool:
+    """Whether new wording names what the turn is meant to take from an earlier answer."""
+    parents = (item.turns[edge.turn - 1] for edge in turn.depends_on if edge.kind == "answer")
+    answers = (answer for parent in parents for answer in parent.answers)
+    return any(mentions(wording, answer) and not mentions(turn.prompt, answer) for answer in answers)
 
 
 def _reply(turn: Turn, controls: Controls) -> tuple[str, ...]:

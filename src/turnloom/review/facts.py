@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from turnloom.language.english import mentions
 from turnloom.records.item import Item, Mention
 from turnloom.records.patch import Patch
 from turnloom.records.scene import Box, Scene
@@ -25,6 +26,15 @@ def correctable_facts(item: Item, scene: Scene) -> tuple[Patch, ...]:
     questions = {question.text: question.key for question in scene.questions}
     facts = [
         Patch(scene.key, "relabel", key, outlined(item)[box].label, box=box) for box, key in keys.items()
+    ]
+    # A rendered scene's attributes are not premises, yet its annotations can be wrong too.
+    said = " ".join(text for turn in item.turns for text in (turn.prompt, *turn.answers))
+    facts += [
+        Patch(scene.key, "attribute", thing.key, attribute.value, attribute.kind, thing.box)
+        for thing in scene.objects
+        if scene.rendered and thing.box in keys
+        for attribute in thing.attributes
+        if attribute.value != thing.label and mentions(said, attribute.value)
     ]
     for premise in item.premises:
         if premise.kind == "attribute" and premise.box in keys:

@@ -2,17 +2,18 @@
 
 import io
 import json
+import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from pathlib import PurePosixPath
+from functools import lru_cache
 from typing import Any
 from urllib.parse import urlsplit
 
 from turnloom import progress
+from turnloom.drawing import draw
 from turnloom.errors import InputError
 from turnloom.files.pictures import decode_picture
-from turnloom.records.item import Drawing
 from turnloom.review.rounds import Assignment
 from turnloom.review.studio import Studio
 from turnloom.workspace import Workspace
@@ -22,11 +23,10 @@ STORE_CONFIG = '<View><Image name="picture" value="$picture"/></View>'
 
 _FILES_A_REQUEST = 100
 _LONGEST_SIDE = 1600
-_SMALL_PNG_BYTES = 150_000
 _FETCHED = 12
 # The quote before each keeps users' text, whose quotes are escaped, from matching.
 _NAMED = re.compile(r'(?<==\\")picture:images/([0-9a-f]+\.[a-z]+)')
-_UPLOADED = re.compile(r'(?<==\\")[^"\s]*/data/upload/\d+/[0-9a-f]+-([0-9a-f]+)_([a-z]+)\.(?:jpg|png)')
+_UPLOADED = re.compile(r'(?<==\\")[^"\s]*/data/upload/\d+/[0-9a-f]+-([0-9a-f]+)_([a-z]+)\.jpg')
 
 
 def addressed(screen: str, addresses: Mapping[str, str], server: str) -> Any:
@@ -44,10 +44,13 @@ def upload_pictures(
     workspace: Workspace, studio: Studio, store: int, assignments: Iterable[Assignment]
 ) -> dict[str, str]:
     """Upload what the project `store` lacks, check that it is served, and return addresses by name."""
-    needed = {name: task.item.drawings for task in assignments for name in _NAMED.findall(task.screen)}
+    needed: dict[str, str | None] = {}
+    for task in assignments:
+        specs = {drawing.name: drawing.spec for drawing in task.item.drawings}
+        needed |= {name: specs.get(f"images/{name}") for name in _NAMED.findall(task.screen)}
     addresses = _addresses(studio, store)
     if missing := sorted(needed.keys() - addresses.keys()):
-        _upload(workspace, studio, store, [(name, needed[name]) for name in missing])
+        _upload(workspace, studio, store, {name: needed[name] for name in missing})
         addresses = _addresses(studio, store)
     if absent := needed.keys() - addresses.keys():
         raise InputError(f"{studio.url} did not keep {len(absent)} uploaded pictures. Check its disk space.")
@@ -59,37 +62,31 @@ def upload_pictures(
 def _addresses(studio: Studio, store: int) -> dict[str, str]:
     found = {}
     for address in sorted(studio.uploads(store)):
-        if match := re.search(r"-([0-9a-f]+)_([a-z]+)\.(?:jpg|png)$", address):
+        if match := re.search(r"-([0-9a-f]+)_([a-z]+)\.jpg$", address):
             found[f"{match[1]}.{match[2]}"] = address
     return found
 
 
-def _upload(
-    workspace: Workspace, studio: Studio, store: int, pictures: Sequence[tuple[str, Sequence[Drawing]]]
-) -> None:
+def _upload(workspace: Workspace, studio: Studio, store: int, specs: Mapping[str, str | None]) -> None:
     """Each batch is prepared while the server stores the one before."""
-    with ThreadPoolExecutor(1) as sender:
-        sending: Future[None] | None = None
-        batch: dict[str, bytes] = {}
-        for count, (name, drawings) in enumerate(progress.track(pictures, "Uploading pictures"), start=1):
-            content, extension = _for_browsers(workspace, f"images/{name}", drawings)
-            batch[f"{name.replace('.', '_')}.{extension}"] = content
-            if len(batch) == _FILES_A_REQUEST or count == len(pictures):
-                if sending:
-                    sending.result()
-                sending, batch = sender.submit(studio.upload, store, batch), {}
-        if sending:
+    load = lru_cache(maxsize=8)(workspace.images.load)
+
+    def for_browsers(name: str) -> tuple[str, bytes]:
+        # A drawing is made in memory: storing it as a PNG first would take several times as long.
+        spec = specs[name]
+        picture = draw(spec, load) if spec else load(f"images/{name}").copy()
+        picture.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
+        buffer = io.BytesIO()
+        picture.convert("RGB").save(buffer, "JPEG", quality=90, subsampling=0)
+        return f"{name.replace('.', '_')}.jpg", buffer.getvalue()
+
+    names = sorted(specs, key=lambda name: specs[name] or "")  # Edits of one photograph come together.
+    with ThreadPoolExecutor(1) as sender, ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as painters:
+        sending: Future[None] = sender.submit(lambda: None)
+        for start in progress.track(
+            range(0, len(names), _FILES_A_REQUEST), "Uploading pictures, 100 at a time"
+        ):
+            batch = dict(painters.map(for_browsers, names[start : start + _FILES_A_REQUEST]))
             sending.result()
-
-
-def _for_browsers(workspace: Workspace, name: str, drawings: Sequence[Drawing]) -> tuple[bytes, str]:
-    """Upright and without metadata, as the outlines assume. Flat drawings keep their exact colours."""
-    path = workspace.images.path(name, drawings)
-    drawn = any(drawing.name == name for drawing in drawings)
-    if drawn and PurePosixPath(name).suffix == ".png" and path.stat().st_size <= _SMALL_PNG_BYTES:
-        return path.read_bytes(), "png"
-    picture = workspace.images.load(name)
-    picture.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
-    buffer = io.BytesIO()
-    picture.save(buffer, "JPEG", quality=90, subsampling=0)
-    return buffer.getvalue(), "jpg"
+            sending = sender.submit(studio.upload, store, batch)
+        sending.result()

@@ -73,7 +73,9 @@ def send(
         elif present[key].data != data:  # Its pictures were uploaded again.
             studio.update_task(present[key].id, data)
     if missing:
-        for start in progress.track(range(0, len(missing), _TASKS_A_REQUEST), "Importing tasks"):
+        for start in progress.track(
+            range(0, len(missing), _TASKS_A_REQUEST), "Importing tasks, 500 at a time"
+        ):
             studio.import_tasks(project, missing[start : start + _TASKS_A_REQUEST])
         _await_import(studio, round_, project, waiting)
     return project, len(missing)

@@ -48,7 +48,9 @@ class Studio:
     def __init__(self, url: str, token: str) -> None:
         self.url = url
         with self._explained():
-            transport = httpx.Client(timeout=_TIMEOUT, follow_redirects=True)
+            # A proxy set in the environment cannot reach this machine's loopback.
+            remote = httpx.URL(url).host not in ("127.0.0.1", "localhost", "::1")
+            transport = httpx.Client(timeout=_TIMEOUT, follow_redirects=True, trust_env=remote)
             self._sdk = LabelStudio(base_url=url, api_key=token, httpx_client=transport, timeout=600)
             if not self._request("GET", "api/current-user/whoami").json().get("id"):
                 raise ValueError
