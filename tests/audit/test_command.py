@@ -66,6 +66,8 @@ def test_people_resemble_people_and_not_machines(cli, data, tmp_path):
     }
     machine = cli("audit", folder / "human.json", "--reference", folder / "machine.json", "--json").json
     assert machine["comparison"]["separability"] > 0.8 and machine["comparison"]["wording"]["giveaways"]
+    edges = next(row for row in machine["comparison"]["distances"] if row["feature"] == "edges")
+    assert abs(edges["weighted"] - edges["reference"]) < abs(edges["audited"] - edges["reference"]) / 4
 
 
 def test_a_profile_as_reference_gives_weights_and_a_warning(cli, tmp_path):

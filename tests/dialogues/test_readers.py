@@ -99,8 +99,13 @@ def test_files_as_people_save_them(tmp_path, encoding):
     ]
 
 
+def test_half_an_emoji_is_replaced(tmp_path):
+    (dialogue,) = read_dialogues(saved(tmp_path, "cut.json", [{"question": "Why \ud83d"}])).dialogues
+    assert dialogue.turns[0].prompt == "Why ?"
+
+
 def test_question_tables_and_records(tmp_path):
-    table = tmp_path / "questions.csv"
+    table = tmp_path / "questions.CSV"
     table.write_text('My questions\nImage_id;Question;Answer\n007;"Red; or not?";None\n;;\n')
     (dialogue,) = read_dialogues(table).dialogues
     assert (dialogue.group, dialogue.turns[0].prompt, dialogue.turns[0].answers) == (

@@ -74,7 +74,10 @@ def compare(audited: Benchmark, reference: Benchmark | Profile) -> tuple[Compari
         separability=max((side.auroc.value for side in (structure, wording) if side), default=None),
         structure=structure,
         wording=wording,
-        distances=tuple(map(_distance, names, ours.values.T, theirs.values.T)),
+        distances=tuple(
+            _distance(name, ours.values[:, at], theirs.values[:, at], weights)
+            for at, name in enumerate(names)
+        ),
         weighting=_weighting(weights),
         notes=tuple(notes),
     )
@@ -88,13 +91,14 @@ def _prompts(chains: Sequence[Dialogue]) -> Sample:
     return Sample(texts, [chain.group for chain in chains])
 
 
-def _distance(feature: str, ours: Ints, theirs: Ints) -> Distance:
+def _distance(feature: str, ours: Ints, theirs: Ints, weights: Weights) -> Distance:
     values, places = np.unique(np.concatenate([ours, theirs]), return_inverse=True)
     shares: list[Floats] = [
         np.bincount(side, minlength=len(values)) / len(side) for side in np.split(places, [len(ours)])
     ]
     moved = wasserstein_distance(values, values, *shares)
-    figures = (ours.mean(), theirs.mean(), moved, np.abs(shares[0] - shares[1]).sum() / 2)
+    weighted = np.average(ours, weights=weights.values)
+    figures = (ours.mean(), theirs.mean(), weighted, moved, np.abs(shares[0] - shares[1]).sum() / 2)
     return Distance(feature, *(round(float(figure), 4) for figure in figures))
 
 

@@ -57,7 +57,7 @@ def stated_property(prompt: str) -> tuple[str, str]:
     >>> stated_property("What color is the cup beside the red plate?")
     ('colour', '')
     """
-    question = _QUESTION.search(prompt.lower())
+    question = _QUESTION.search(" ".join(prompt.lower().split()))
     if question is None:
         return "", ""
     asked = (question["noun"] or question["adjective"]).replace("color", "colour")

@@ -87,7 +87,7 @@ def shortcut_outcomes(scores: Sequence[tuple[SolverScore, Iterator[Example]]]) -
         code, measure = _SHORTCUTS[score.solver]
         scope = ALL if score.task is None else f"task {score.task}"
         effect = effect_of(scope, measure, score.accuracy, score.chance, score.turns, score.p_value)
-        results[code].append(Result(effect, LEAST_GAIN, examples))
+        results[code].append(Result(effect, min(LEAST_GAIN, score.chance / 2), examples))
     missing = Unavailable(f"It needs choice turns with gold answers on {FOLDS} images or more.")
     return {code: found or missing for code, found in results.items()}
 

@@ -42,9 +42,13 @@ def summary_of(audit: Audit) -> list[str | Section]:
     parts.append(f"Findings: {len(audit.findings) or 'none'}.")
     for finding in audit.findings:
         parts.append(f"\n{finding.code}: {finding.summary}")
-        parts += [f"  {example.item}: {' '.join(example.text.split())}" for example in finding.examples[:2]]
+        parts += [f"  {_printable(f'{example.item}: {example.text}')}" for example in finding.examples[:2]]
         parts.append(f"  Mend: {finding.mend}")
     return parts
+
+
+def _printable(text: str) -> str:
+    return "".join(character if character.isprintable() else " " for character in text)
 
 
 def _comparison(comparison: Comparison) -> list[str | Section]:

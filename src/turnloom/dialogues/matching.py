@@ -22,7 +22,7 @@ Rows = NDArray[np.int64]
 
 CALIPER = 0.75
 """A reference dialogue with no chain this near is not covered."""
-SLACK = 0.1
+SLACK = 0.05
 """How much further than their best partners the reference's dialogues may be matched, on average."""
 _LEAST_SPREAD = 0.25
 _SOFTNESS = 0.05
@@ -49,9 +49,10 @@ def weigh(rows: Rows, strata: Rows, counts: Rows) -> Weights:
     """
     kinds, kind_of, available = np.unique(rows, axis=0, return_inverse=True, return_counts=True)
     scale = _scale(strata, counts)
+    points = kinds * scale
     weights, uncovered = np.zeros(len(kinds)), 0.0
     for stratum, share in zip(strata, counts / counts.sum(), strict=True):
-        distances = cdist([stratum * scale], kinds * scale)[0]
+        distances = cdist([stratum * scale], points)[0]
         closeness = np.exp((distances.min() - distances) / _SOFTNESS)
         weights += share * closeness / (closeness @ available)
         uncovered += share * (distances.min() > CALIPER)
@@ -77,7 +78,7 @@ def match_rows(rows: Rows, strata: Rows, counts: Rows) -> list[int]:
 
     >>> rows = np.array([[2]] * 90 + [[3]] * 10)
     >>> np.bincount(rows[match_rows(rows, np.array([[2], [3]]), np.array([1, 1])), 0]).tolist()
-    [0, 0, 12, 10]
+    [0, 0, 10, 10]
     """
     if not len(rows):
         return []
@@ -97,6 +98,8 @@ def match_rows(rows: Rows, strata: Rows, counts: Rows) -> list[int]:
         regret += distances[kind] - distances.min()
         if regret <= SLACK * len(matched):
             size = len(matched)
+        elif regret > SLACK * len(rows):
+            break
     return matched[:size]
 
 

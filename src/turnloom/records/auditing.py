@@ -158,11 +158,13 @@ class InferenceScore(Record, frozen=True):
 
 
 class Distance(Record, frozen=True):
-    """How far apart the audited chains and the reference are in one feature."""
+    """How far apart the audited chains and the reference are in one feature, with its mean on each side."""
 
     feature: str
     audited: float
     reference: float
+    weighted: float
+    """The audited mean under the matching weights."""
     wasserstein: float
     total_variation: float
 

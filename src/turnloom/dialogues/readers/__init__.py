@@ -9,11 +9,11 @@ import msgspec
 
 from turnloom.dialogues.model import MAX_TURNS, Benchmark
 from turnloom.dialogues.readers import chat, clevr_dialog, exports, imug, questions, sequences, visdial
-from turnloom.dialogues.readers.records import Records, is_json, open_records
+from turnloom.dialogues.readers.records import JSON_SUFFIXES, Records, is_json, open_records, suffixes
 from turnloom.errors import InputError
 
 _MAX_FILES = 50
-_SUFFIXES = {".json", ".jsonl", ".jsonlines", ".ndjson", ".txt", ".csv", ".tsv"}
+_SUFFIXES = JSON_SUFFIXES | {".txt", ".csv", ".tsv"}
 _KNOWN = (
     "turnloom reads its own exports, IMUG-Bench, VisDial, VisPro, CLEVR-Dialog, MagicBrush, TREC CAsT, "
     "LLaVA and OpenAI-style chat logs, and lists of questions"
@@ -76,7 +76,7 @@ def _reader(records: Records) -> Callable[[Records], Benchmark] | None:
 
 
 def _only_benchmark(folder: Path) -> Path:
-    files = [path for path in sorted(folder.iterdir()) if path.is_file() and _SUFFIXES & {*path.suffixes}]
+    files = [path for path in sorted(folder.iterdir()) if path.is_file() and _SUFFIXES & suffixes(path)]
     files = files[:_MAX_FILES]
     found = [path for path in files if is_json(path) and _reader(open_records(path))]
     found = found or [path for path in files if "question" in path.name.lower()]

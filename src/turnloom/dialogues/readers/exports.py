@@ -33,6 +33,6 @@ def _explained_rows(records: Records) -> Iterator[_Row]:
     for number, row in records.numbered():
         try:
             yield msgspec.convert(row, _Row)
-        except (msgspec.ValidationError, UnicodeError):
+        except msgspec.ValidationError:
             validate("item", row, records.where(number))
             yield convert(row, _Row, records.where(number))

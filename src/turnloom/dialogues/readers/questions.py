@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from turnloom.dialogues.model import Benchmark, Dialogue, Exchange
-from turnloom.dialogues.readers.records import Id, Records, convert
+from turnloom.dialogues.readers.records import Id, Records, convert, suffixes
 from turnloom.errors import InputError
 from turnloom.files.text import open_text
 
@@ -40,7 +40,7 @@ def read_text(path: Path) -> Benchmark:
         lines = text.read().replace("\x1a", "").split("\n")
     if any("\0" in line for line in lines):
         raise InputError(f"{path} is not a text file. Name a file of dialogues or questions.")
-    if {".csv", ".tsv"} & {*path.suffixes}:
+    if {".csv", ".tsv"} & suffixes(path):
         return _benchmark(path, "line", _table_rows(path, lines))
     return _benchmark(path, "line", ((n, line.strip()) for n, line in enumerate(lines, 1) if line.strip()))
 

@@ -14,7 +14,7 @@ from turnloom.files.text import MAX_LINE_CHARACTERS, open_text, read_json, read_
 T = TypeVar("T")
 
 Id = str | int
-_JSON_SUFFIXES = {".json", ".jsonl", ".jsonlines", ".ndjson"}
+JSON_SUFFIXES = {".json", ".jsonl", ".jsonlines", ".ndjson"}
 
 
 @dataclass(frozen=True)
@@ -23,8 +23,11 @@ class Records:
 
     path: Path
     first: Any
-    numbered: Callable[[], Iterable[tuple[int, Any]]]
+    values: Callable[[], Iterable[tuple[int, Any]]]
     unit: str
+
+    def numbered(self) -> Iterator[tuple[int, Any]]:
+        return ((number, _encodable(value)) for number, value in self.values())
 
     def where(self, number: int) -> str:
         return f"{self.path}, {self.unit} {number}"
@@ -37,14 +40,18 @@ class Records:
 def convert(value: Any, record: type[T], where: str) -> T:
     try:
         return msgspec.convert(value, record, strict=False)
-    except (msgspec.ValidationError, UnicodeError) as error:
+    except msgspec.ValidationError as error:
         raise InputError(f"{where}: {error}. Mend that record.") from error
+
+
+def suffixes(path: Path) -> set[str]:
+    return {suffix.lower() for suffix in path.suffixes}
 
 
 def is_json(path: Path) -> bool:
     with open_text(path) as text:
         start = text.read(4096).lstrip("\ufeff \t\n")[:1]
-    return bool(_JSON_SUFFIXES & {*path.suffixes}) or (start in ("[", "{") and ".txt" not in path.suffixes)
+    return bool(JSON_SUFFIXES & suffixes(path)) or (start in ("[", "{") and ".txt" not in suffixes(path))
 
 
 def open_records(path: Path) -> Records:
@@ -62,6 +69,15 @@ def open_records(path: Path) -> Records:
     if not values:
         raise InputError(f"{path} is an empty list. Check that it is the right file.")
     return Records(path, values[0], lambda: enumerate(values, start=1), "record")
+
+
+def _encodable(value: Any) -> Any:
+    """Logs cut in the middle of an emoji hold half a character, which nothing can write out."""
+    try:
+        msgspec.json.encode(value)
+    except UnicodeEncodeError:
+        return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+    return value
 
 
 def _is_document(line: str) -> bool:
