@@ -138,7 +138,7 @@ class Withheld(Record, frozen=True):
     split: str
     items: int
     hidden: int
-    """Of those, the concept and cycle items. Their prompts state their answers, so they have no row."""
+    """Of those, the ones with no row, since their own prompts or pictures would give answers away."""
     key_sha256: Sha256
 
 
@@ -178,6 +178,5 @@ class KeyHeader(Record, frozen=True):
     """What a key file holds besides its items, their pictures and their scenes."""
 
     split: str
-    secret: str
-    """Turns an item's id into its public one."""
     recipes: tuple[dict[str, Any], ...]
+    """With their seeds."""

@@ -20,6 +20,7 @@ class _Verbatim(str):
 def card_text(manifest: Manifest, audit: Audit) -> str:
     configs = shards_by_config(manifest)
     config, splits = next(iter(configs.items()))
+    leading = manifest.provenance.recipes[-1] if manifest.provenance.recipes else {}
     body = (
         _environment()
         .get_template("card.md.jinja")
@@ -32,7 +33,7 @@ def card_text(manifest: Manifest, audit: Audit) -> str:
             version=_Verbatim(manifest.version),
             canary=_Verbatim(manifest.canary),
             credits=sorted({source.credit for source in manifest.provenance.sources if source.credit}),
-            assumed=manifest.provenance.recipes[-1].get("release", {}).get("assumed_picture_licence"),
+            assumed=leading.get("release", {}).get("assumed_picture_licence"),
         )
     )
     return f"---\n{_front_matter(manifest)}---\n\n{body}"
@@ -90,8 +91,11 @@ def _percent(share: float) -> str:
     return f"{share:.1%}"
 
 
-def _counts(counts: dict[str, int]) -> str:
-    return ", ".join(f"{name} {count:,}" for name, count in counts.items()) or "none"
+def _counts(counts: dict[str, int], most: int | None = None) -> str:
+    named = dict(list(counts.items())[:most])
+    if len(named) < len(counts):
+        named["other reasons"] = sum(counts.values()) - sum(named.values())
+    return ", ".join(f"{name} {count:,}" for name, count in named.items()) or "none"
 
 
 @cache

@@ -9,8 +9,8 @@ from turnloom.records.base import Record
 from turnloom.records.manifest import Manifest, Retirement
 from turnloom.release.splits import PINS, Pin
 from turnloom.workspace import Workspace
-from turnloom.workspace.packaged import Release, is_release, read_manifest
-from turnloom.workspace.tables import Log
+from turnloom.workspace.packaged import MANIFEST, Release, is_release, read_manifest
+from turnloom.workspace.tables import SELECTED, Log
 
 
 class Made(Record, frozen=True):
@@ -22,8 +22,17 @@ class Made(Record, frozen=True):
     published: str | None = None
 
 
+class Retired(Record, frozen=True):
+    """A reported item. `split` is null if it was never released; `public_id` is its id where withheld."""
+
+    item: str
+    reason: str
+    split: str | None
+    public_id: str
+
+
 RELEASES = Log("releases", Made)
-RETIRED = Log("retired", Retirement)
+RETIRED = Log("retired", Retired)
 
 
 def plain_version(version: str) -> str:
@@ -40,6 +49,18 @@ def plain_version(version: str) -> str:
 
 def default_folder(workspace: Workspace, version: str) -> Path:
     return workspace.root / "releases" / version
+
+
+def key_path(workspace: Workspace, version: str) -> Path:
+    return workspace.root / "keys" / f"{version}.parquet"
+
+
+def open_with_key(workspace: Workspace, folder: Path) -> Release:
+    manifest = read_manifest(folder)
+    key = key_path(workspace, manifest.version) if manifest.withheld else None
+    if key and not key.is_file():
+        raise InputError(f"Version {manifest.version} withholds answers. Put its key back at {key}.")
+    return Release(folder, key)
 
 
 def find_release(root: Path, name: str) -> Path:
@@ -59,8 +80,29 @@ def surviving(workspace: Workspace) -> Iterator[tuple[str, Path]]:
     """Each version whose folder is still there, in the order in which they were made."""
     for made in workspace.entries(RELEASES):
         folder = workspace.root / made.folder
-        if not made.published and is_release(folder) and read_manifest(folder).seal == made.seal:
+        if (
+            not made.published
+            and is_release(folder)
+            and made.seal.encode() in (folder / MANIFEST).read_bytes()
+        ):
             yield made.version, folder
+
+
+def maker_of(root: Path, release: Release) -> Workspace | None:
+    """The workspace at `root`, if there is one and it made this release."""
+    workspace = Workspace.open(root) if Workspace.exists(root) else None
+    made = workspace and any(made.seal == release.manifest.seal for made in workspace.entries(RELEASES))
+    return workspace if made else None
+
+
+def selector_of(root: Path, release: Release) -> Workspace | None:
+    """The workspace at `root`, if its current selection is this release and so explains what that lacks."""
+    workspace = maker_of(root, release)
+    selected = {row.item for row in workspace.read(SELECTED)} if workspace else set()
+    same = len(selected) == release.manifest.contents.items and all(
+        item.id in selected for item, split in release.public_items() if not release.lacks_answers(split)
+    )
+    return workspace if same else None
 
 
 def refuse_reuse(workspace: Workspace, manifest: Manifest) -> None:
@@ -102,5 +144,11 @@ def pins_of(release: Release) -> Iterator[Pin]:
             yield Pin(Path(entry.name).stem, entry.split, entry.fingerprint)
 
 
-def retirements(workspace: Workspace) -> dict[str, Retirement]:
+def retirements(workspace: Workspace) -> dict[str, Retired]:
     return {retired.item: retired for retired in workspace.entries(RETIRED)}
+
+
+def public_retirements(workspace: Workspace, withheld: str | None) -> tuple[Retirement, ...]:
+    released = (retired for retired in retirements(workspace).values() if retired.split)
+    named = ((r.public_id if r.split == withheld else r.item, r.reason) for r in released)
+    return tuple(Retirement(*pair) for pair in sorted(named))

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
+from PIL import Image
 
 from turnloom.files.pictures import decode_picture, upright_rgb
 from turnloom.files.schemas import validate
@@ -20,6 +21,7 @@ from turnloom.records.item import Item
 from turnloom.records.manifest import CONFIGS, Manifest, PictureEntry, ReleaseFile
 from turnloom.records.scene import Scene
 from turnloom.release.card import card_text
+from turnloom.release.croissant import croissant_of
 from turnloom.release.measures import tally
 from turnloom.release.shards import item_schema, row_of, write_shards
 from turnloom.workspace.packaged import MANIFEST, PICTURES, SCENES, seal_of
@@ -54,6 +56,7 @@ def write_release(folder: Path, manifest: Manifest, material: Material, audit: A
     ]
     licences = tally(entry.licence or "unknown" for entry in entries.values() if entry.origin == "source")
     manifest = replace(manifest, seal=UNSEALED, files=tuple(files), picture_licences=licences)
+    files.append(_write(folder, CROISSANT, _json(croissant_of(manifest))))
     files.append(_write(folder, CARD, card_text(manifest, audit).encode()))
     manifest = replace(manifest, files=tuple(sorted(files, key=lambda file: file.path)))
     manifest = replace(manifest, seal=seal_of(_json(manifest), UNSEALED))
@@ -62,9 +65,8 @@ def write_release(folder: Path, manifest: Manifest, material: Material, audit: A
     return manifest
 
 
-def pixel_hash(content: bytes, name: str) -> str:
+def pixel_hash(picture: Image.Image) -> str:
     """Names a picture whatever library compressed it."""
-    picture = upright_rgb(decode_picture(content, name))
     return hashlib.sha256(f"{picture.width}x{picture.height}".encode() + picture.tobytes()).hexdigest()
 
 
@@ -82,7 +84,7 @@ def _write_items(
     def held(name: str) -> bytes | None:
         content, entry = material.picture(name), entries[name]
         omitted = manifest.by_reference and entry.origin != "drawn"
-        pixels = pixel_hash(content, name) if omitted else ""
+        pixels = pixel_hash(upright_rgb(decode_picture(content, name))) if omitted else ""
         entries[name] = replace(entry, sha256=hashlib.sha256(content).hexdigest(), pixels=pixels, shard=None)
         return None if omitted else content
 

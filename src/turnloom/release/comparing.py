@@ -1,0 +1,247 @@
+"""What changed between two releases, which version bump fits, and whether scores stay comparable."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Literal
+
+from turnloom.records.base import Record
+from turnloom.records.item import Item
+from turnloom.release.measures import turn_kind
+from turnloom.release.package import pixel_hash
+from turnloom.release.withholding import content_name, public_item, seed_of
+from turnloom.workspace import Workspace, views
+from turnloom.workspace.packaged import Release
+from turnloom.workspace.tables import DECISIONS, DROPS
+
+Bump = Literal["none", "patch", "minor", "major"]
+Placed = dict[str, tuple[Item, str]]
+
+_BUMPS: tuple[Bump, ...] = ("major", "minor", "patch", "none")
+_TURN_PARTS = {
+    "wording": "prompt",
+    "options": "options",
+    "answers": "answers",
+    "rubric": "rubric",
+    "pictures": "images",
+    "reference picture": "reference_image",
+}
+_FEATURES: dict[str, Callable[[Item, str], Iterable[object]]] = {
+    "split": lambda _, split: [split],
+    "family": lambda item, _: [item.family or item.kind],
+    "task": lambda item, _: [item.task],
+    "turns": lambda item, _: [len(item.turns)],
+    "depth": lambda item, _: [item.depth],
+    "turn kind": lambda item, _: map(turn_kind, item.turns),
+    "answer position": lambda item, _: (
+        position for t in item.turns for position, option in enumerate(t.options, 1) if option in t.answers
+    ),
+}
+_SCORES = {
+    "none": "The releases are identical.",
+    "patch": "The items are the same, so scores are comparable.",
+    "errata": "Totals differ by the retired items. Earlier results can be added up again without them; "
+    "no model needs to run again.",
+    "minor": "Totals are not comparable. Earlier results still hold for the items that both versions have.",
+    "major": "Scores are not comparable. Run the models again.",
+}
+
+
+class Change(Record, frozen=True):
+    """An item that was added, removed or changed. `was` is a changed item's earlier id."""
+
+    id: str
+    task: str
+    split: str
+    reason: str
+    was: str | None = None
+
+
+class Shift(Record, frozen=True):
+    """How one feature's distribution moved. `shares` gives each value's share before and after."""
+
+    feature: str
+    total_variation: float
+    shares: dict[str, tuple[float, float]]
+
+
+class Difference(Record, frozen=True):
+    before: str
+    after: str
+    unchanged: int
+    added: tuple[Change, ...]
+    removed: tuple[Change, ...]
+    changed: tuple[Change, ...]
+    shifts: tuple[Shift, ...]
+    bump: Bump
+    """The least change of version that fits."""
+    bump_made: Bump
+    fits: bool
+    comparable: bool
+    """Totals on the two versions measure the same thing."""
+    scores: str
+    notes: tuple[str, ...]
+
+
+def compare(before: Release, after: Release, workspace: Workspace | None = None) -> Difference:
+    """`workspace`, if its selection is `after`, tells why items were removed."""
+    old, new = _placed(before, after), _placed(after, before)
+    redrawn = set(_redrawn(before, after))
+    changed = [
+        Change(name, item.task, split, reason, name)
+        for name, (item, split) in new.items()
+        if name in old and (reason := _same_id_change(old[name], (item, split), redrawn))
+    ]
+    unchanged = len(old.keys() & new.keys()) - len(changed)
+    gone = defaultdict(list)
+    for name in sorted(old.keys() - new.keys()):
+        gone[old[name][0].lineage or name].append(old[name])
+    old_groups, old_tasks = ({getattr(item, by) for item, _ in old.values()} for by in ("group", "task"))
+    added = []
+    for item, split in (new[name] for name in sorted(new.keys() - old.keys())):
+        if gone.get(item.lineage):
+            earlier, _ = gone[item.lineage].pop()
+            changed.append(Change(item.id, item.task, split, _changed_parts(earlier, item), earlier.id))
+        else:
+            novelty = (
+                "task" if item.task not in old_tasks else "picture" if item.group not in old_groups else ""
+            )
+            added.append(Change(item.id, item.task, split, f"new {novelty}" if novelty else "newly selected"))
+    retired = {entry.item: f"retired: {entry.reason}" for entry in after.manifest.retired}
+    explain = _removal_reasons(after, new, workspace)
+    removed = [
+        Change(item.id, item.task, split, retired.get(item.id) or explain(item))
+        for pairs in gone.values()
+        for item, split in pairs
+    ]
+    bump: Bump = "none" if before.manifest.seal == after.manifest.seal else "patch"
+    if changed or any(change.id not in retired for change in removed):
+        bump = "major"
+    elif added:
+        bump = "minor"
+    made = bump_between(before.manifest.version, after.manifest.version)
+    same = not (added or removed or changed) and not (bump != "none" and _hidden(before) + _hidden(after))
+    scores = _SCORES["errata" if bump == "patch" and removed else bump]
+    if bump == "patch" and not removed and not same:
+        scores = "Scores on the items that have rows are comparable."
+    return Difference(
+        before=before.manifest.version,
+        after=after.manifest.version,
+        unchanged=unchanged,
+        added=tuple(added),
+        removed=tuple(removed),
+        changed=tuple(changed),
+        shifts=tuple(_shifts(old, new)),
+        bump=bump,
+        bump_made=made,
+        fits=_BUMPS.index(made) <= _BUMPS.index(bump),
+        comparable=same,
+        scores=scores,
+        notes=tuple(_notes(before, after)),
+    )
+
+
+def bump_between(before: str, after: str) -> Bump:
+    """
+    >>> bump_between("1.2.0", "1.2.1"), bump_between("1.2.3", "2"), bump_between("1.0.0-rc1", "1.0.0")
+    ('patch', 'major', 'patch')
+    """
+    old, new = ([*map(int, version.partition("-")[0].split(".")), 0, 0][:3] for version in (before, after))
+    differing = (bump for bump, first, second in zip(_BUMPS, old, new, strict=False) if first != second)
+    return next(differing, "none" if before == after else "patch")
+
+
+def _placed(release: Release, other: Release) -> Placed:
+    """The items by id. A split that only the other release withholds is masked in the same way."""
+    masked_split = other.manifest.withheld.split if other.manifest.withheld else None
+    placed = {}
+    for item, split in release.public_items():
+        if split == masked_split and release.manifest.withheld is None:
+            shown = (release.pictures[name] for turn in item.turns for name in turn.images)
+            names = {entry.name: content_name(entry.sha256) for entry in shown if entry.origin != "source"}
+            item = public_item(item, seed_of(item, release.manifest.provenance.recipes), names)
+        placed[item.id] = item, split
+    return placed
+
+
+def _redrawn(before: Release, after: Release) -> Iterator[str]:
+    """A drawing's name hashes its spec, so other drawing code can put other pixels under the same name."""
+    for name, new in sorted(
+        after.pictures.items(), key=lambda pair: (pair[1].shard or "", pair[1].row_group)
+    ):
+        old = before.pictures.get(name)
+        if old and old.sha256 != new.sha256 and new.origin != "source":
+            pairs = ((before, old), (after, new))
+            if len({entry.pixels or pixel_hash(release.picture(name)) for release, entry in pairs}) > 1:
+                yield name
+
+
+def _same_id_change(old: tuple[Item, str], new: tuple[Item, str], redrawn: set[str]) -> str | None:
+    if old[1] != new[1]:
+        return f"moved from {old[1]}"
+    if redrawn.intersection(new[0].picture_names):
+        return "pictures drawn differently"
+    twins = ([(turn.standalone, turn.standalone_images) for turn in item.turns] for item, _ in (old, new))
+    return None if next(twins) == next(twins) else "standalone twins"
+
+
+def _changed_parts(old: Item, new: Item) -> str:
+    if len(old.turns) != len(new.turns):
+        return f"{len(new.turns)} turns, from {len(old.turns)}"
+    changes = []
+    for first, second in zip(old.turns, new.turns, strict=True):
+        if parts := [
+            part for part, name in _TURN_PARTS.items() if getattr(first, name) != getattr(second, name)
+        ]:
+            changes.append(f"turn {second.turn}: {', '.join(parts)}")
+    return "; ".join(changes) or "withheld answers"
+
+
+def _removal_reasons(after: Release, new: Placed, workspace: Workspace | None) -> Callable[[Item], str]:
+    groups, tasks = {item.group for item, _ in new.values()}, {item.task for item, _ in new.values()}
+    known: dict[str, str] = {}
+    if workspace:
+        for item, outcome in views.judged_items(workspace):
+            rejected = outcome and outcome.outcome == "reject" and f"rejected by the filter: {outcome.reason}"
+            known[item.id] = rejected or "no longer selected"
+        known |= {d.record: d.reason.replace("_", " ") for d in workspace.read(DROPS, "candidates")}
+        decisions = workspace.read(DECISIONS)
+        known |= {d.item: f"rejected in review: {d.reason}" for d in decisions if d.status == "rejected"}
+
+    def explain(item: Item) -> str:
+        if item.id in known:
+            return known[item.id]
+        if item.task not in tasks or item.group not in groups:
+            return f"its {'task' if item.task not in tasks else 'picture'} is gone"
+        return (
+            "no longer built" if workspace and not after.manifest.withheld else "no longer built or selected"
+        )
+
+    return explain
+
+
+def _shifts(old: Placed, new: Placed) -> Iterator[Shift]:
+    for feature, values_of in _FEATURES.items():
+        first, second = (
+            _shares(str(value) for pair in placed.values() for value in values_of(*pair))
+            for placed in (old, new)
+        )
+        shares = {
+            value: (first.get(value, 0.0), second.get(value, 0.0)) for value in sorted({*first, *second})
+        }
+        if first and second:
+            yield Shift(feature, round(sum(abs(a - b) for a, b in shares.values()) / 2, 6), shares)
+
+
+def _shares(values: Iterable[str]) -> Mapping[str, float]:
+    counts = Counter(values)
+    return {value: round(count / counts.total(), 6) for value, count in counts.items()}
+
+
+def _hidden(release: Release) -> int:
+    return release.manifest.withheld.hidden if release.manifest.withheld else 0
+
+
+def _notes(before: Release, after: Release) -> Iterator[str]:
+    for release in (before, after):
+        if hidden := _hidden(release):
+            yield f"{hidden:,} items of {release.manifest.version} are only in its key, so not compared."

@@ -1,0 +1,35 @@
+"""Items in the formats that other tools read."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from turnloom.errors import InputError
+from turnloom.release.exports.conversations import write_chat, write_inspect, write_jsonl
+from turnloom.release.exports.imug import write_imug
+from turnloom.release.exports.origin import Exported, Origin
+from turnloom.release.exports.xtc import write_xtc
+from turnloom.release.placing import install, scratch_beside
+
+_FILES: dict[str, Callable[[Origin, Path], Exported]] = {"jsonl": write_jsonl, "chat": write_chat}
+_FOLDERS: dict[str, Callable[[Origin, Path], Exported]] = {
+    "imug": write_imug,
+    "xtc": write_xtc,
+    "inspect": write_inspect,
+}
+
+
+def export(origin: Origin, format: str, out: Path) -> Exported:
+    """Write a file with an `images` folder beside it, or a new folder that appears whole."""
+    if format in _FILES:
+        if out.is_dir():
+            raise InputError(f"{out} is a folder, and the {format} format is one file. Name it with --out.")
+        return _FILES[format](origin, out)
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise InputError(f"The {format} format is a folder, and {out} is taken. Name a new one with --out.")
+    with scratch_beside(out) as scratch:
+        exported = _FOLDERS[format](origin, scratch)
+        if not exported.items:
+            reasons = ", ".join(f"{reason} {count:,}" for reason, count in exported.left_out.items())
+            raise InputError(f"No item fits the {format} format ({reasons or 'there are none'}).")
+        install(scratch, out)
+    return exported

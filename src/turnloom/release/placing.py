@@ -1,0 +1,49 @@
+"""Makes a folder appear whole, and never over another."""
+
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from turnloom.errors import InputError
+from turnloom.files.text import file_sha256
+from turnloom.records.manifest import Manifest
+from turnloom.workspace.packaged import is_release, read_manifest
+
+
+def refuse_occupied(folder: Path) -> None:
+    if folder.exists() and not is_release(folder) and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} holds other files. Name a new or empty folder with --out.")
+
+
+@contextmanager
+def scratch_beside(folder: Path) -> Iterator[Path]:
+    """A folder to write in, which is gone afterwards unless `install` has moved it."""
+    scratch = folder.resolve().with_name(f".{uuid.uuid4().hex}.partial")
+    scratch.mkdir(parents=True)
+    try:
+        yield scratch
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def is_in_place(folder: Path, manifest: Manifest) -> bool:
+    """Whether `folder` already holds exactly this release. Refuses one that holds another."""
+    refuse_occupied(folder)
+    if not is_release(folder):
+        return False
+    there = read_manifest(folder)
+    paths = ((folder / file.path, file.sha256) for file in manifest.files)
+    if there.seal != manifest.seal or not all(p.is_file() and file_sha256(p) == sha for p, sha in paths):
+        raise InputError(
+            f"{folder} holds version {there.version} with other contents, and a release is never "
+            "overwritten. Choose a new version and folder, or delete that one if you never shared it."
+        )
+    return True
+
+
+def install(scratch: Path, folder: Path) -> None:
+    if folder.is_dir():
+        folder.resolve().rmdir()
+    scratch.rename(folder.resolve())
