@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from copy import copy
+from inspect import signature
 from random import Random
 from typing import Any, TypeVar
 
@@ -28,21 +29,32 @@ Step = Callable[..., Iterable[Draft]]
 
 _DRAFTS_PER_STEP = 40
 _PROOFS_PER_STEP = 6
+# Of turns whose answer is the one that most histories give. Keeping none would make that answer a sure miss.
+_GUESSABLE_KEPT = 0.5
 _RESOLVERS: dict[str | None, Any] = {"choice": "interpreter", "picture": "judge"}
 
 
 class Chain:
     def __init__(
-        self, cast: Cast, settings: ChainSettings, random: Random, controls: Sequence[Step] = ()
+        self,
+        cast: Cast,
+        settings: ChainSettings,
+        random: Random,
+        controls: Sequence[Step] = (),
+        round: int = 0,
     ) -> None:
         self.cast = cast
         self.settings = settings
         self.random = random
         self.controls = controls
+        self.round = round
+        """How many chains of this task type the scene has had."""
         self.said: list[Said] = []
         self.turns: list[Turn] = []
         self.premises: dict[Premise, None] = {}
         self.drawings: dict[Drawing, None] = {}
+        self._history: tuple[Run, ...] = ()
+        self._proofs_left = 0
         self._told: set[tuple[str, str]] = set()
 
     def add(self, steps: Step | Sequence[Step], **earlier: Any) -> Said:
@@ -63,6 +75,15 @@ class Chain:
             return self._add(steps, earlier)
         except StuckError:
             return None
+
+    def add_draft(self, draft: Draft, variant: int, alternatives: Iterable[Draft] = ()) -> Said:
+        """Append this very turn, in the wording that `variant` picks."""
+        try:
+            run, proof = self._proved(draft, variant)
+        except VoidError as error:
+            raise StuckError(error.reason) from None
+        said = Said(len(self.said) + 1, draft, run, variant, proof.options, iter(alternatives))
+        return self._record(said, proof)
 
     def add_control(self) -> Said | None:
         return self.maybe(self.controls)
@@ -100,7 +121,7 @@ class Chain:
     def _other_drafts(self, step: Step, steps: Sequence[Step], earlier: dict[str, Any]) -> Iterator[Draft]:
         """What else could come next: the step with a name for its pointer, and the task's other steps."""
         plans = [(other, earlier) for other in dict.fromkeys(steps) if other is not step]
-        if earlier.get("thing"):
+        if earlier.get("thing") and _can_name_its_thing(step):
             plans.insert(0, (step, {**earlier, "thing": None}))
         # They are drafted only if a witness needs them, by when this chain has grown.
         now = copy(self)
@@ -114,25 +135,27 @@ class Chain:
         return drafts()
 
     def _add_from(self, drafts: list[Draft], more: Iterator[Draft]) -> Said:
-        history = tuple(said.run for said in self.said)
         variant = self.random.randrange(10_000)
-        reason, proofs = "too_few_objects", 0
+        reason, self._proofs_left = "too_few_objects", _PROOFS_PER_STEP
         for draft in drafts:
             try:
-                run = run_program(draft.program, self.cast.facts, history)
-                self._require_fresh(draft, run, variant)
-                proofs += 1
-                proof = prove(draft, run, self.said, self.cast.attribute_values, self.random)
+                run, proof = self._proved(draft, variant)
+                if proof.floor == 1 and self.random.random() > _GUESSABLE_KEPT:
+                    raise VoidError("guessable")
             except VoidError as error:
                 reason = error.reason
-                if proofs == _PROOFS_PER_STEP:
+                if not self._proofs_left:
                     break
                 continue
             others = itertools.chain([other for other in drafts if other is not draft], more)
-            said = Said(len(self.said) + 1, draft, run, variant, proof.options, others)
-            self._record(said, proof)
-            return said
+            return self._record(Said(len(self.said) + 1, draft, run, variant, proof.options, others), proof)
         raise StuckError(reason)
+
+    def _proved(self, draft: Draft, variant: int) -> tuple[Run, Proof]:
+        run = run_program(draft.program, self.cast.facts, self._history)
+        self._require_fresh(draft, run, variant)
+        self._proofs_left -= 1
+        return run, prove(draft, run, self.said, self.cast.attribute_values, self.random)
 
     def _require_fresh(self, draft: Draft, run: Run, variant: int) -> None:
         if run.picture is not None and not self.settings.image_turns:
@@ -141,15 +164,20 @@ class Chain:
             raise VoidError("dynamic_turns_off")
         if not run.tests.isdisjoint(self._told):
             raise VoidError("already_told")
-        repeats = (s.draft.program == draft.program and not run.free for s in self.said)
-        if any(repeats):
+        if not run.free and any(said.draft.program == draft.program for said in self.said):
             raise VoidError("already_told")
         if run.answer is not None and not run.free:
             texts = (draft.prompt(variant), draft.twin(variant) or "")
             if any(mentions(text, right) for right in run.answer.right for text in texts):
                 raise VoidError("answer_in_prompt")
+            if any(
+                mentions(text, noun)
+                for noun in run.bridged.values()
+                for text in (texts[0], *run.answer.wrong)
+            ):
+                raise VoidError("answer_in_prompt")
 
-    def _record(self, said: Said, proof: Proof) -> None:
+    def _record(self, said: Said, proof: Proof) -> Said:
         run, draft = said.run, said.draft
         dynamic = is_dynamic(run)
         twin = None if dynamic else draft.twin(said.variant)
@@ -172,22 +200,24 @@ class Chain:
                 objects=self._mentions(run),
                 program=program_text(draft.program),
                 standalone=twin,
-                standalone_images=(pointed_at + shown or source) if twin else (),
+                standalone_images=(tuple(dict.fromkeys(pointed_at + shown)) or source) if twin else (),
                 dynamic=dynamic,
                 rubric=run.picture.rubric if run.picture else (),
                 reference_image=next(self._names([exact]), None),
                 multiple=bool(run.answer and run.answer.multiple),
                 resolver="free" if run.free == "choice" else _RESOLVERS.get(run.follows),
-                template=draft.template,
+                template=draft.template or "source",
                 floor=proof.floor,
             )
         )
         self.said.append(said)
+        self._history += (run,)
         self._told |= run.tells
         for each in (run, *(other.later for other in proof.witnesses)):
             self.premises.update(dict.fromkeys(_with_rivals(each, proof.options)))
         for other in proof.witnesses:
             self.premises.update(other.earlier.premises)
+        return said
 
     def _names(self, pictures: Iterable[Picture | None]) -> Iterator[str]:
         for picture in pictures:
@@ -198,6 +228,10 @@ class Chain:
     def _mentions(self, run: Run) -> tuple[Mention, ...]:
         objects = (self.cast.facts.objects[key] for key in run.mentions)
         return tuple(Mention(thing.label, thing.box, thing.key) for thing in objects)
+
+
+def _can_name_its_thing(step: Step) -> bool:
+    return signature(step).parameters["thing"].default is None
 
 
 def _in_order(answers: tuple[str, ...], options: tuple[str, ...]) -> tuple[str, ...]:

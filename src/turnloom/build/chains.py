@@ -52,7 +52,7 @@ def build_chains(scene: Scene, recipe: Recipe, dropped: Counter[str]) -> Iterato
                 return
             lineage = digest(recipe.seed, scene.key, task.name, round_number)
             try:
-                chain = attempt(cast, task, settings, Random(lineage))
+                chain = attempt(cast, task, settings, Random(lineage), round_number)
             except StuckError as error:
                 dropped[f"chain_{error.reason}"] += 1
                 tasks.remove(task)
@@ -67,10 +67,10 @@ def build_chains(scene: Scene, recipe: Recipe, dropped: Counter[str]) -> Iterato
         dropped["scene_without_chains"] += 1
 
 
-def attempt(cast: Cast, task: Task, settings: ChainSettings, random: Random) -> Chain:
+def attempt(cast: Cast, task: Task, settings: ChainSettings, random: Random, round: int = 0) -> Chain:
     """A finished chain. An early turn can lead to a dead end, so a task gets several fresh starts."""
     for tries_left in reversed(range(_TRIES)):
-        chain = Chain(cast, settings, random, CONTROLS if task.needs == "boxes" else ())
+        chain = Chain(cast, settings, random, CONTROLS if task.needs == "boxes" else (), round)
         try:
             _complete(chain, task)
             break

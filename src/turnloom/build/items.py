@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from turnloom.build.chain import Chain
+from turnloom.records.base import digest
 from turnloom.records.item import Fact, Family, Item, ItemKind, item_id
 from turnloom.records.recipe import Recipe
 from turnloom.records.scene import Source
@@ -26,7 +27,7 @@ def item_of(
         id=item_id(turns),
         kind=kind,
         task=task,
-        source=scene.sources[0] if scene.sources else Source("worlds", lineage),
+        source=scene.sources[0] if scene.sources else Source("worlds", digest(turns[0].images or lineage)),
         turns=turns,
         family=family,
         lineage=lineage,

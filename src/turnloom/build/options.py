@@ -17,20 +17,24 @@ def choose_options(
     if answer.fixed_options or len(answer.wrong) < OPTION_COUNT:
         options = [*answer.right, *answer.wrong]
     elif answer.sort == "number":
-        options = _run_of_numbers(int(answer.right[0]), rivals, random)
+        options = _run_of_numbers(answer, rivals, random)
     else:
         options = _compatible(answer, rivals, plausible, random)
     random.shuffle(options)
     return tuple(options)
 
 
-def _run_of_numbers(gold: int, rivals: Sequence[Sequence[Answer]], random: Random) -> list[str]:
+def _run_of_numbers(answer: Answer, rivals: Sequence[Sequence[Answer]], random: Random) -> list[str]:
     """Neighbouring numbers, so that none stands out. Zero is offered only if it is ever right."""
+    gold = int(answer.right[0])
     others = [{int(rival.right[0]) for rival in golds} for golds in rivals]
     lowest = 0 if gold == 0 or any(0 in golds for golds in others) else 1
     runs = [
         range(start, start + OPTION_COUNT) for start in range(max(lowest, gold - OPTION_COUNT + 1), gold + 1)
     ]
+    runs = [run for run in runs if answer.fits(tuple(map(str, run)))]
+    if not runs:
+        return _compatible(answer, rivals, [str(number) for number in range(lowest, gold + 5)], random)
     random.shuffle(runs)
     best = max(runs, key=lambda run: [min(2, len(golds.intersection(run) - {gold})) for golds in others])
     return [str(number) for number in best]

@@ -81,7 +81,8 @@ def _check_sense(recipe: Recipe, path: Path) -> None:
     for name in recipe.chains.tasks:
         if name not in TASKS:
             raise InputError(f"{path}: unknown key 'chains.tasks.{name}'. {nearest(name, list(TASKS))}")
-    countable = [*TASKS, *_FAMILIES, "object", "attribute", "relation", "count", "absence", "cycle"]
+    countable = [*TASKS, *_FAMILIES, "object", "attribute", "relation", "count", "absence"]
+    countable += [f"cycle_from_{source}" for source in ("captions", "prompts", "scenes")]
     for name in recipe.select.quotas:
         if name not in countable:
             raise InputError(f"{path}: unknown key 'select.quotas.{name}'. {nearest(name, countable)}")

@@ -9,8 +9,11 @@ from pathlib import Path
 import msgspec
 
 from turnloom.build.chains import build_chains
+from turnloom.build.concepts import build_concepts
+from turnloom.build.cycles import build_cycles
 from turnloom.build.mending import mended
 from turnloom.build.recipes import load_plugins
+from turnloom.build.worlds import build_worlds
 from turnloom.errors import InputError
 from turnloom.files.text import file_sha256
 from turnloom.programs.proof import problems
@@ -28,7 +31,11 @@ from turnloom.workspace.tables import DROPS, ITEMS, RECIPES, SCENES
 
 SceneBuilder = Callable[[Scene, Recipe, Counter[str]], Iterator[Item]]
 
-_SCENE_BUILDERS: dict[str, SceneBuilder] = {"chains": build_chains}
+_SCENE_BUILDERS: dict[str, SceneBuilder] = {
+    "chains": build_chains,
+    "concepts": build_concepts,
+    "cycles": build_cycles,
+}
 
 
 class BuildSummary(Record, frozen=True):
@@ -45,7 +52,8 @@ class _Job:
     recipe: Recipe
     folder: Path
     key: str
-    scene_shard: str
+    scene_shard: str | None
+    """None for the drawn worlds."""
     patches: dict[str, list[Patch]]
 
 
@@ -78,7 +86,11 @@ def _build(workspace: Workspace, built: BuiltRecipe, workers: int | None) -> Non
         load_plugins(recipe, folder),
         (recipe.name, recipe.seed, recipe.builders, recipe.chains, recipe.worlds),
     )
-    jobs = list(_scene_jobs(workspace, recipe, folder, fixed))
+    jobs = [_Job(workspace, recipe, folder, digest(fixed, "worlds"), None, {})] * (
+        "worlds" in recipe.builders
+    )
+    if not _SCENE_BUILDERS.keys().isdisjoint(recipe.builders):
+        jobs += _scene_jobs(workspace, recipe, folder, fixed)
     run_jobs(_run, [job for job in jobs if not workspace.has_shard(ITEMS, job.key)], "Building", workers)
     keys = [job.key for job in jobs]
     workspace.commit(
@@ -104,11 +116,14 @@ def _scene_jobs(workspace: Workspace, recipe: Recipe, folder: Path, fixed: str) 
 def _run(job: _Job) -> None:
     load_plugins(job.recipe, job.folder)
     dropped: Counter[str] = Counter()
-    items = [
-        item
-        for scene in job.workspace.read_shard(SCENES, job.scene_shard)
-        for item in _corrected_items(scene, job.patches.get(scene.key, []), job.recipe, dropped)
-    ]
+    if job.scene_shard is None:
+        items = list(build_worlds(job.recipe, dropped))
+    else:
+        items = [
+            item
+            for scene in job.workspace.read_shard(SCENES, job.scene_shard)
+            for item in _corrected_items(scene, job.patches.get(scene.key, []), job.recipe, dropped)
+        ]
     drops = [Drop("build", reason, count=count) for reason, count in sorted(dropped.items())]
     # The items' shard marks the job as done, so it is written last.
     job.workspace.write_shard(DROPS, drops, job.key)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
 
-from turnloom.corpora import clevr, coco, gqa, vqa
+from turnloom.corpora import clevr, coco, gqa, prompts, series, vqa
 from turnloom.corpora.entries import Format
 from turnloom.errors import InputError
 from turnloom.files.json_stream import json_key_paths
@@ -21,6 +21,11 @@ FORMATS = {
         vqa.ANNOTATIONS,
         gqa.SCENE_GRAPHS,
         clevr.SCENES,
+        series.MAGICBRUSH,
+        series.VIST,
+        prompts.DSG,
+        prompts.TIFA,
+        prompts.GENEVAL,
     )
 }
 _HEADER_LINES = 20

@@ -145,7 +145,7 @@ def _store_batch(job: tuple[Workspace, _Batch]) -> None:
     for entry, files in msgspec.msgpack.decode(batch.spool.read_bytes(), type=list[Located]):
         record = f"{batch.file}, image {entry.scene.sources[0].image_id}"
         if not files:
-            fragments.append(replace(entry.scene, key=digest(entry.scene.prompt, size=32)))
+            fragments.append(replace(entry.scene, key=digest(entry.scene, size=32)))
             continue
         try:
             first, *later = (store_photo(workspace.images, batch.folder, name) for name in files)

@@ -1,13 +1,14 @@
 """Joins what several files say about one picture into a single scene, whatever their order."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from turnloom.language.captions import agreed
 from turnloom.records.base import digest
 from turnloom.records.funnel import Drop
-from turnloom.records.scene import Question, Scene
+from turnloom.records.scene import Attribute, Question, Scene
 
 
 def join_fragments(fragments: Sequence[Scene]) -> tuple[Scene, list[Drop]]:
@@ -33,7 +34,32 @@ def join_fragments(fragments: Sequence[Scene]) -> tuple[Scene, list[Drop]]:
         questions=_joined_questions(ordered),
         steps=max((fragment.steps for fragment in ordered), key=len),
     )
-    return scene, drops
+    if passed_over := sum(bool(fragment.steps) for fragment in ordered) - bool(scene.steps):
+        drops.append(
+            Drop("ingest", "series_superseded", lead.key, "Another series starts here.", passed_over)
+        )
+    return _with_caption_colors(scene), drops
+
+
+def _with_caption_colors(scene: Scene) -> Scene:
+    """Give the only object of a kind the colour that the captions agree on, if its own source gives none."""
+    if len(scene.captions) < 2 or not scene.objects:
+        return scene
+    described = agreed(scene.captions)
+    labels = Counter(thing.label for thing in scene.objects)
+    objects = []
+    for thing in scene.objects:
+        said = described[thing.label][0] if thing.label in described else None
+        if (
+            said
+            and said.color
+            and not said.several
+            and labels[thing.label] == 1
+            and not thing.values("color")
+        ):
+            thing = replace(thing, attributes=(*thing.attributes, Attribute("color", said.color)))
+        objects.append(thing)
+    return replace(scene, objects=tuple(objects))
 
 
 def _joined_questions(fragments: Sequence[Scene]) -> tuple[Question, ...]:

@@ -20,6 +20,13 @@ def json_items(path: Path, prefix: str) -> Iterator[Any]:
         yield from ijson.items(stream, prefix, use_float=True, multiple_values=True)
 
 
+def json_records(path: Path) -> Iterator[Any]:
+    """The members of a JSON list, or the lines of a JSON Lines file."""
+    with open_text(path) as text:
+        is_list = text.read(2**16).lstrip().startswith("[")
+    return json_items(path, "item" if is_list else "")
+
+
 def json_members(path: Path) -> Iterator[tuple[str, Any]]:
     """Each key and value of the top-level object."""
     with _parsing(path) as stream:

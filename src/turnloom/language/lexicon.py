@@ -20,6 +20,8 @@ class Lexicon:
         self.choices: dict[str, dict[str, list[str]]] = entries["choices"]
         self.group_of = {label: group for group, labels in self.groups.items() for label in labels}
         self.attribute_kinds = {word: kind for kind, words in entries["attributes"].items() for word in words}
+        self.after_a_noun = frozenset(entries["after_a_noun"])
+        self.synonyms: dict[str, str] = entries["synonyms"]
         self._names: dict[str, str] = entries["names"]
         self._lookalikes: dict[str, set[str]] = defaultdict(set)
         for labels in entries["lookalikes"]:

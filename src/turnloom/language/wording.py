@@ -23,8 +23,8 @@ def all_wordings() -> dict[str, list[str]]:
 
 
 def prompt(template: str, variant: int, /, **slots: object) -> str:
-    """One wording of a template; any integer picks one."""
-    wordings = all_wordings()[template]
+    """One wording of a template; any integer picks one. The nameless template is a source's own `text`."""
+    wordings = all_wordings()[template] if template else ["{text}"]
     return capitalised(wordings[variant % len(wordings)].format(**slots))
 
 

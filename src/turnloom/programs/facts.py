@@ -3,6 +3,7 @@
 from collections import defaultdict
 from functools import cached_property
 
+from turnloom.language.captions import Described, agreed
 from turnloom.language.english import is_countable
 from turnloom.language.lexicon import confusable, lexicon
 from turnloom.programs.geometry import Corners
@@ -42,6 +43,10 @@ class Facts:
         }
         frame = (Corners(0, 0, *self.size), Corners(0, 0, 1, 2))
         return View(self.scene.photo.name if self.scene.photo else "", self.size, objects, frame)
+
+    @cached_property
+    def described(self) -> dict[str, tuple[Described, int]]:
+        return agreed(self.scene.captions)
 
     def share(self, thing: SceneObject) -> float:
         return thing.box[2] * thing.box[3] / (self.size[0] * self.size[1])

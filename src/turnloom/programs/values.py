@@ -12,6 +12,8 @@ from turnloom.records.item import Drawing
 Expression = tuple[Any, ...]
 """An operation's name and its arguments. An argument that is a tuple is an expression itself."""
 
+Operation = Callable[..., Any]
+_NUMBERS = {str(number): number for number in range(25)}
 Sort = Literal["thing", "things", "kind", "number", "value"]
 
 
@@ -83,4 +85,10 @@ def choice_of(value: str, among: tuple[str, ...] | list[str]) -> Answer:
     return Answer((value,), tuple(other for other in among if other != value))
 
 
-Operation = Callable[..., Any]
+def number_answer(number: int) -> Answer:
+    text = str(number)
+    return Answer((text,), tuple(n for n in _NUMBERS if n != text), "number", {**_NUMBERS, text: number})
+
+
+def yes_or_no(truth: bool) -> Answer:
+    return choice_of("yes" if truth else "no", ("yes", "no"))

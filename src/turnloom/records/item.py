@@ -10,6 +10,7 @@ from turnloom.records.scene import Box, Source
 ItemKind = Literal["chain", "concept", "cycle"]
 Family = Literal["static_spatial", "temporal_causal", "hybrid"]
 EdgeKind = Literal["reference", "rule", "answer", "state"]
+Role = Literal["understand", "generate", "check"]
 Evidence = Literal["witness", "bridge", "declared"]
 
 
@@ -64,7 +65,7 @@ class Turn(Record, frozen=True):
     """The reply must name every right option, and there may be several."""
     resolver: Literal["free", "interpreter", "judge"] | None = None
     """Where a dynamic turn's gold comes from. On a `free` turn any option will do."""
-    role: Literal["understand", "generate", "check"] | None = None
+    role: Role | None = None
     """In concept and cycle items. A `check` is asked by itself, of the picture that `generate` gave."""
     template: str = ""
     """The wording template, which also names the kind of question."""

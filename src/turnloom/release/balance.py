@@ -24,7 +24,8 @@ def leans_of(item: Item) -> dict[Cue, float]:
     """What the item adds to each cue's lean."""
     leans: dict[Cue, float] = defaultdict(float)
     for turn in item.turns:
-        if not turn.options or not 0 < len(turn.answers) < len(turn.options):
+        # A check's answer is whatever its prompt asked for, and is put to a picture that the model made.
+        if turn.role == "check" or not 0 < len(turn.answers) < len(turn.options):
             continue
         history = item.turns[: turn.turn - 1] if item.kind == "chain" else ()
         chance = len(turn.answers) / len(turn.options)

@@ -8,8 +8,8 @@ from turnloom.language.wording import rubric
 from turnloom.programs.geometry import Corners
 from turnloom.programs.interpreter import Run, apply_operation, operation
 from turnloom.programs.operations.edits import edited, target_box
-from turnloom.programs.operations.objects import number_answer, value_of
-from turnloom.programs.values import Answer, Thing, VoidError, choice_of
+from turnloom.programs.operations.objects import value_of
+from turnloom.programs.values import Answer, Thing, VoidError, choice_of, number_answer
 from turnloom.programs.view import Placed, View
 from turnloom.records.premise import Premise
 from turnloom.records.scene import Attribute

@@ -7,15 +7,13 @@ from turnloom.language.lexicon import lexicon
 from turnloom.programs.facts import Facts
 from turnloom.programs.geometry import Corners, further
 from turnloom.programs.interpreter import Run, operation
-from turnloom.programs.values import Answer, Thing, VoidError, choice_of
+from turnloom.programs.values import Answer, Thing, VoidError, choice_of, number_answer, yes_or_no
 from turnloom.programs.view import Placed, View
 from turnloom.records.premise import Premise
 from turnloom.records.scene import SceneObject
 
-_LARGEST_OPTION = 12
 _SMALLEST_PROMINENT = 0.05
 _PROMINENCE = 6
-_NUMBERS = {str(number): number for number in range(_LARGEST_OPTION + 1)}
 _PLACES = {2: ("on the left", "on the right"), 3: ("on the left", "in the middle", "on the right")}
 
 
@@ -197,15 +195,6 @@ def value_of(facts: Facts, thing: SceneObject | Placed, kind: str) -> str:
     if not facts.scene.rendered and (unfair or value not in lexicon().choices.get(kind, ())):
         raise VoidError("attribute_unclear")
     return value
-
-
-def number_answer(number: int) -> Answer:
-    text = str(number)
-    return Answer((text,), tuple(n for n in _NUMBERS if n != text), "number", {**_NUMBERS, text: number})
-
-
-def yes_or_no(truth: bool) -> Answer:
-    return choice_of("yes" if truth else "no", ("yes", "no"))
 
 
 def _number(value: int | Answer) -> int:

@@ -1,0 +1,125 @@
+"""Text-to-image prompts and their checkable details, from prompt files, scenes and captions."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from itertools import combinations
+from random import Random
+from typing import NamedTuple
+
+from turnloom.build.cast import Cast
+from turnloom.language.captions import described_in
+from turnloom.language.english import capitalised, counted, indefinite, is_countable, listed, plural
+from turnloom.language.lexicon import lexicon
+from turnloom.programs.interpreter import evaluate
+from turnloom.programs.values import Expression, VoidError
+
+_MOST_KINDS = 3
+_FEWEST_DETAILS = 3
+_WHERE = ("further left", "further right")
+
+
+class Detail(NamedTuple):
+    key: str
+    evidence: str
+    """The words of the prompt that settle the answer."""
+    answer: Expression
+    template: str
+    slots: Mapping[str, str]
+    requires: tuple[str, ...] = ()
+
+
+class Prompt(NamedTuple):
+    task: str
+    number: int
+    text: str
+    details: list[Detail]
+
+
+def prompts_of(cast: Cast, random: Random) -> Iterator[Prompt]:
+    scene = cast.facts.scene
+    if scene.prompt is not None:
+        details = [
+            Detail(q.key, scene.prompt, ("from_file", q.key), "", {"text": capitalised(q.text)}, q.requires)
+            for q in scene.prompt_questions
+        ]
+        yield Prompt("cycle_from_prompts", 0, scene.prompt, details)
+        return
+    from_captions = (_from_caption(text, number, random) for number, text in enumerate(scene.captions))
+    richest = max(from_captions, key=lambda prompt: len(prompt.details), default=None)
+    for prompt in (richest, _from_scene(cast, random)):
+        if prompt and len(prompt.details) >= _FEWEST_DETAILS:
+            yield prompt
+
+
+def _from_caption(caption: str, number: int, random: Random) -> Prompt:
+    found = described_in(caption)
+    details = []
+    for each in found:
+        if sum(other.label == each.label for other in found) == 1:
+            details.append(_presence(each.label, each.words, "yes"))
+            if each.number.isdecimal() and each.number != "1":
+                details.append(_count(each.label, each.words, each.number))
+            animal = lexicon().group_of[each.label] == "animal"
+            for kind, value in (("color", each.color), ("action", each.action if animal else "")):
+                if value not in ("", "?") and not each.several and is_countable(each.label):
+                    details.append(_attribute(each.label, each.words, kind, value, random))
+    return Prompt("cycle_from_captions", number, caption, details)
+
+
+def _from_scene(cast: Cast, random: Random) -> Prompt:
+    facts, words = cast.facts, lexicon()
+    alone = {
+        cast.label(thing): named.program for thing, named in cast.things.items() if named.program[2:] == ()
+    }
+    alone = {label: program for label, program in alone.items() if program[0] == "the"}
+    labels = sorted({*alone, *cast.countable})
+    labels = random.sample(labels, min(len(labels), _MOST_KINDS))
+    phrases, details = [], []
+    for label in labels:
+        name, number = words.name(label), len(facts.by_label[label])
+        colors = [c for c in facts.by_label[label][0].values("color") if c in words.choices["color"]]
+        color = colors[0] if number == 1 and len(colors) == 1 and not words.is_person(label) else ""
+        phrases.append(
+            f"exactly {counted(number, name)}" if number > 1 else indefinite(f"{color} {name}".strip())
+        )
+        details.append(_presence(label, phrases[-1], "yes"))
+        if number > 1:
+            details.append(_count(label, phrases[-1], str(number)))
+        if color:
+            details.append(_attribute(label, phrases[-1], "color", color, random))
+    sentences = [f"A picture of {listed(phrases)}."]
+
+    for first, second in combinations([label for label in labels if label in alone], 2):
+        with suppress(VoidError):
+            (where,) = evaluate(("placed", ("photo",), alone[first], alone[second], "x"), facts).right
+            slots = {"thing": f"the {words.name(first)}", "other": f"the {words.name(second)}"}
+            sentences.append(capitalised(f"{slots['thing']} is {where} than {slots['other']}."))
+            details.append(
+                Detail("where", sentences[-1], ("stated", where, *_WHERE), "placed", slots, (first, second))
+            )
+            break
+    groups = {words.group_of.get(label) for label in labels}
+    peers = [label for label in cast.absent if words.group_of.get(label) in groups]
+    if missing := random.sample(peers, min(len(peers), len(labels), 2)):
+        sentences.append(f"Do not include any {listed([plural(words.name(m)) for m in missing], 'or')}.")
+        details += [_presence(label, sentences[-1], "no") for label in missing]
+    return Prompt("cycle_from_scenes", 0, " ".join(sentences), details)
+
+
+def _presence(label: str, evidence: str, answer: str) -> Detail:
+    slots = {"thing": indefinite(lexicon().name(label))}
+    return Detail(label, evidence, ("stated", answer, "yes", "no"), "is_there", slots)
+
+
+def _count(label: str, evidence: str, number: str) -> Detail:
+    slots = {"kinds": plural(lexicon().name(label))}
+    return Detail(f"{label} count", evidence, ("stated", number), "count_open", slots, (label,))
+
+
+def _attribute(label: str, evidence: str, kind: str, value: str, random: Random) -> Detail:
+    words = lexicon()
+    rivals = [
+        other for other in words.choices[kind] if other != value and not words.too_close(kind, value, other)
+    ]
+    answer = ("stated", value, value, *random.sample(rivals, min(3, len(rivals))))
+    return Detail(f"{label} {kind}", evidence, answer, kind, {"thing": f"the {words.name(label)}"}, (label,))

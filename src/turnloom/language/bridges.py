@@ -1,0 +1,74 @@
+"""Rewords a source question so that a pointer stands where it named a thing."""
+
+import re
+
+from turnloom.language.captions import ends_noun, noun_forms
+from turnloom.language.english import mentions, plural
+from turnloom.language.lexicon import lexicon
+
+_ASKS_FOR_A_THING = re.compile(
+    r"(what|which)\b(?!.*\b(colou?r|doing|time|number|sport|game|say|brand|made)\b)"
+)
+_POINTER_NOUNS = {"animal": "animal", "vehicle": "vehicle", "food item": "food"}
+
+
+def names_a_thing(question: str, answer: str) -> bool:
+    """
+    >>> names_a_thing("What is on the car?", "cat"), names_a_thing("What color is it?", "red")
+    (True, False)
+    """
+    plain = re.fullmatch(r"[a-z]{3,}( [a-z]+)?", answer) and answer not in (
+        "yes",
+        "nothing",
+        "none",
+        "no one",
+    )
+    is_noun = answer not in lexicon().attribute_kinds and not answer.endswith("ing")
+    asked_for = _ASKS_FOR_A_THING.match(question.lower())
+    return bool(plain and is_noun and asked_for) and not any(
+        mentions(question, form) for form in forms_of(answer)
+    )
+
+
+def forms_of(noun: str) -> tuple[str, ...]:
+    """The noun as given, then its other number."""
+    label, is_plural = noun_forms().get(noun, (noun, False))
+    other = (
+        label if is_plural else plural(noun) if noun in noun_forms() or not noun.endswith("s") else noun[:-1]
+    )
+    return tuple(dict.fromkeys((noun, other)))
+
+
+def with_pointer(question: str, noun: str) -> str | None:
+    """The question with "the ... you named" for `noun`, or None if that cannot be done safely.
+
+    >>> with_pointer("Are the elephants crossing a river?", "elephant")
+    'Are the animals you named crossing a river?'
+    >>> with_pointer("What color is the cat's collar?", "cat")
+    'What color is the collar of the animal you named?'
+    >>> with_pointer("Is the dog bed large?", "dog") is None
+    True
+    """
+    forms = forms_of(noun)
+    either = "|".join(map(re.escape, forms))
+    if len(re.findall(rf"\b({either})\b", question, re.IGNORECASE)) != 1:
+        return None
+    found = re.search(rf"\b(the|this|that|these|those|how many) ({either})\b(.*)", question, re.IGNORECASE)
+    if found is None:
+        return None
+    lead, word, rest = question[: found.start()], found[2].lower(), found[3]
+    kind = _POINTER_NOUNS.get(lexicon().group_of.get(noun_forms().get(word, (word,))[0], ""), "thing")
+    several = word == max(forms, key=len) and len(forms) > 1
+    pointer = (
+        f"the {'food items' if several and kind == 'food' else plural(kind) if several else kind} you named"
+    )
+    if owned := re.fullmatch(r"'s (\w+)(\W*)", rest):
+        return f"{lead}the {owned[1]} of {pointer}{owned[2]}" if lead.lower().startswith("what") else None
+    following = re.findall(r"\w+|\S", rest.lower())
+    # In "Is the fork necessary?" the last word can only be the predicate.
+    predicate = lead.lower() in ("is ", "are ") and len([w for w in following if w.isalpha()]) == 1
+    if rest[:1] in ("'", '"', "-") or not (predicate or ends_noun(following[0] if following else "?")):
+        return None
+    if found[1].lower() != "how many":
+        return f"{lead}{pointer}{rest}"
+    return f"{lead}{found[1]} of {pointer}{rest}" if len(following) > 1 else None
