@@ -2,7 +2,7 @@
 
 Usage: python benchmarks/review_push.py DATA [photos|worlds]
 
-DATA holds `coco` and `gqa`. The filter is left out, since it has no bearing on the upload.
+DATA holds `coco`, `gqa` and `clevr`. The filter is left out, since it has no bearing on the upload.
 """
 
 import os
@@ -33,6 +33,7 @@ def prepared(root: Path, data: Path, source: str) -> Workspace:
     if source != "worlds":
         ingest(root, [data / "coco/annotations/instances_val2017.json"], images=data / "coco/val2017")
         ingest(root, [data / "gqa/val_sceneGraphs.json"], images=data / "gqa/images")
+        ingest(root, sorted(data.glob("clevr/scenes/*.json")), images=data / "clevr/images")
         recipe = replace(recipe, chains=replace(recipe.chains, candidates_per_image=64))
     workspace = Workspace.open_or_create(root)
     build(workspace, recipe, folder)

@@ -156,6 +156,8 @@ import os, signal, sys
 import label_studio_sdk.projects.client_ext, label_studio_sdk.users.client
 from turnloom.cli import main
 from turnloom.review import projects, push, pull
+import turnloom.pipeline.corrections
+from label_studio_sdk import LabelStudio
 from turnloom.review.studio import Studio
 from turnloom.workspace import Workspace
 

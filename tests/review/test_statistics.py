@@ -25,20 +25,31 @@ def test_alpha_is_undefined_without_variation_or_pairs(raters):
     assert krippendorff_alpha(units(*raters)) is None
 
 
-def test_alphas_interval_covers_the_truth():
-    """Two raters who each flip a fair coin's side one time in ten have an alpha of 0.64."""
-    random, covered = np.random.default_rng(1), 0
-    for _ in range(100):
-        votes = (random.random((150, 1)) < 0.5) ^ (random.random((150, 2)) < 0.1)
-        alpha = krippendorff_alpha([[unit] for unit in votes.tolist()], resamples=300)
-        covered += alpha.low <= 0.64 <= alpha.high
-    assert 90 <= covered < 100
+@pytest.mark.parametrize(("items", "rate"), [(150, 0.5), (60, 0.05)])
+def test_alphas_interval_covers_the_truth_even_where_defects_are_rare(items, rate):
+    """Each of two raters finds nine defects in ten, and flags one sound item in 200."""
+    random, covered, widths = np.random.default_rng(1), 0, []
+    flagged = rate * 0.9 + (1 - rate) * 0.005
+    truth = 1 - (rate * 0.9 * 0.1 + (1 - rate) * 0.005 * 0.995) / (flagged * (1 - flagged))
+    for _ in range(150):
+        votes = random.random((items, 2)) < np.where(random.random((items, 1)) < rate, 0.9, 0.005)
+        if alpha := krippendorff_alpha([[unit] for unit in votes.tolist()], resamples=300):
+            covered += alpha.low <= truth <= alpha.high
+            widths.append(alpha.high - alpha.low)
+    assert covered / len(widths) >= 0.9
+    assert np.mean(widths) < 0.8
+
+
+def test_a_few_pictures_give_no_interval_and_perfect_agreement_is_not_certain():
+    few, perfect = krippendorff_alpha(units("aab", "abb")), krippendorff_alpha(units("ab" * 6, "ab" * 6))
+    assert (few.low, few.high) == (-1, 1)
+    assert perfect.value == perfect.high == 1 and perfect.low < 0.8
 
 
 def test_copies_within_a_cluster_do_not_narrow_the_interval():
     once = units("aabbabbbaaab", "aabbbbbaaaab")
     alone, copied = krippendorff_alpha(once), krippendorff_alpha([cluster * 20 for cluster in once])
-    assert copied.high - copied.low == pytest.approx(alone.high - alone.low, abs=0.06)
+    assert copied.high - copied.low == pytest.approx(alone.high - alone.low, rel=0.15)
 
 
 @pytest.mark.parametrize(("population", "sampled"), [(30, 10), (200, 59), (500, 40)])

@@ -8,8 +8,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import httpx
-from label_studio_sdk import LabelStudio
-from label_studio_sdk.core.api_error import ApiError
 
 from turnloom.errors import InputError
 from turnloom.review.serve import saved_login
@@ -46,6 +44,8 @@ def connect(workspace_root: Path) -> "Studio":
 
 class Studio:
     def __init__(self, url: str, token: str) -> None:
+        from label_studio_sdk import LabelStudio
+
         self.url = url
         with self._explained():
             # A proxy set in the environment cannot reach this machine's loopback.
@@ -144,11 +144,13 @@ class Studio:
         client = self._sdk._client_wrapper.httpx_client
         reply = client.request(path, method=method, request_options=_ONCE, **arguments)
         if not reply.is_success:
-            raise ApiError(status_code=reply.status_code, body=reply.text)
+            raise self._refusal(reply.status_code, reply.text)
         return reply
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
+        from label_studio_sdk.core.api_error import ApiError
+
         try:
             yield
         except (httpx.HTTPError, httpx.InvalidURL) as error:
@@ -157,19 +159,22 @@ class Studio:
                 "or mend LABEL_STUDIO_URL, then run the command again."
             ) from error
         except ApiError as error:
-            if error.status_code in (401, 403):
-                raise InputError(
-                    f"{self.url} refused the token. Set LABEL_STUDIO_API_KEY to a personal access token from "
-                    "Account & Settings; legacy tokens work only where the organization allows them."
-                ) from error
-            raise InputError(
-                f"{self.url} answered {error.status_code}: {_complaint(error.body)}\n"
-                "Check that LABEL_STUDIO_URL is the server's root, and run the command again."
-            ) from error
+            raise self._refusal(error.status_code, error.body) from error
         except ValueError as error:
             raise InputError(
                 f"{self.url} does not answer like Label Studio. Mend LABEL_STUDIO_URL."
             ) from error
+
+    def _refusal(self, status: int | None, body: Any) -> InputError:
+        if status in (401, 403):
+            return InputError(
+                f"{self.url} refused the token. Set LABEL_STUDIO_API_KEY to a personal access token from "
+                "Account & Settings; legacy tokens work only where the organization allows them."
+            )
+        return InputError(
+            f"{self.url} answered {status}: {_complaint(body)}\n"
+            "Check that LABEL_STUDIO_URL is the server's root, and run the command again."
+        )
 
 
 def _complaint(body: Any) -> str:

@@ -2,8 +2,6 @@
 
 from bisect import bisect_left
 
-from scipy.stats import hypergeom
-
 
 def most_defects_left(population: int, sampled: int, defective: int, confidence: float = 0.95) -> int:
     """The exact one-sided upper bound on the number of defective items outside the sample.
@@ -14,6 +12,7 @@ def most_defects_left(population: int, sampled: int, defective: int, confidence:
     >>> most_defects_left(population=1000, sampled=100, defective=0)
     28
     """
+    from scipy.stats import hypergeom
 
     def ruled_out(left: int) -> bool:
         return hypergeom.cdf(defective, population, defective + left, sampled) <= 1 - confidence

@@ -11,25 +11,43 @@ from turnloom.records.reviewing import Estimate
 Unit = Sequence[Hashable]
 """The labels that raters gave one thing. Who gave which does not matter, nor do missing ratings."""
 
+_FEWEST_CLUSTERS = 10
+
 
 def krippendorff_alpha(clusters: Sequence[Sequence[Unit]], resamples: int = 2000) -> Estimate | None:
-    """One less observed over expected disagreement, with a 95% percentile interval.
+    """One less observed over expected disagreement, with a 95% interval.
 
     Units of one cluster, such as the turns about one picture, are resampled together. A unit with a
     single label is left out. None where alpha is undefined: no pairs, or only one label in use.
+    With fewer than ten clusters, the interval is the whole range.
 
     >>> round(krippendorff_alpha([[["a", "a"]], [["b", "b"]], [["a", "b"]], [["b", "b"]]]).value, 3)
     0.533
     """
     paired = [units for cluster in clusters if (units := [unit for unit in cluster if len(unit) > 1])]
-    labels = list(dict.fromkeys(label for cluster in paired for unit in cluster for label in unit))
+    used = Counter(label for cluster in paired for unit in cluster for label in unit)
+    labels = [label for label, _ in used.most_common()]
     if len(labels) < 2:
         return None
     sums = np.array([sum(_tally(unit, labels) for unit in cluster) for cluster in paired])
+    alpha = float(_alpha(sums.sum(0)))
+    low, high = _interval(sums, labels, resamples) if len(paired) >= _FEWEST_CLUSTERS else (-1.0, 1.0)
+    return Estimate(alpha, min(low, alpha), max(high, alpha), sum(map(len, paired)))
+
+
+def _interval(sums: NDArray[np.float64], labels: Sequence[Hashable], resamples: int) -> tuple[float, float]:
+    """A Bayesian bootstrap, with Jeffreys' half a unit for each way that the two commonest labels can pair.
+
+    A plain bootstrap never draws a disagreement that it has not seen, and is far too sure where one
+    label is rare.
+    """
+    first, second = labels[:2]
+    prior = [_tally(pair, labels) for pair in [(first, first), (first, second), (second, second)]]
+    tallies, shapes = np.vstack([sums, prior]), np.repeat([1.0, 0.5], [len(sums), len(prior)])
     random = np.random.default_rng(0)
-    drawn = np.array([sums[random.integers(len(sums), size=len(sums))].sum(0) for _ in range(resamples)])
-    low, high = np.nanquantile(_alpha(drawn), (0.025, 0.975))
-    return Estimate(float(_alpha(sums.sum(0))), float(low), float(high), sum(map(len, paired)))
+    drawn = np.array([random.gamma(shapes) @ tallies for _ in range(resamples)])
+    low, high = np.quantile(_alpha(drawn), (0.025, 0.975))
+    return float(low), float(high)
 
 
 def _tally(unit: Unit, labels: Sequence[Hashable]) -> NDArray[np.float64]:
@@ -42,5 +60,4 @@ def _tally(unit: Unit, labels: Sequence[Hashable]) -> NDArray[np.float64]:
 def _alpha(tallies: NDArray[np.float64]) -> NDArray[np.float64]:
     unlike, counts = tallies[..., 0], tallies[..., 1:]
     total = counts.sum(-1)
-    with np.errstate(invalid="ignore"):
-        return 1 - unlike * (total - 1) / (total**2 - (counts**2).sum(-1))
+    return 1 - unlike * (total - 1) / (total**2 - (counts**2).sum(-1))
