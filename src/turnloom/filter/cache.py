@@ -3,12 +3,15 @@
 import time
 from collections.abc import Iterable
 
+from turnloom.filter.backends import Checkpoint
 from turnloom.filter.probes import Probe, Reading
 from turnloom.records.base import Record, digest
 from turnloom.workspace import Workspace
 from turnloom.workspace.tables import Table
 
 SAVE_SECONDS = 15.0
+READING_VERSION = 2
+"""Raise it when a back end would give another reading for the same probe."""
 
 
 class StoredReading(Record, frozen=True):
@@ -28,10 +31,10 @@ def reading_key(picture: str, probe: Probe) -> str:
 class ReadingCache:
     """The readings of one model. They are saved every few seconds, so a killed run loses little."""
 
-    def __init__(self, workspace: Workspace, model: str) -> None:
+    def __init__(self, workspace: Workspace, checkpoint: Checkpoint, precision: str) -> None:
         self._workspace = workspace
-        self._part = model
-        self._known = {row.key: row.reading for row in workspace.read(READINGS, model)}
+        self._part = digest(checkpoint.revision, precision, READING_VERSION)
+        self._known = {row.key: row.reading for row in workspace.read(READINGS, self._part)}
         self._unsaved: list[StoredReading] = []
         self._saved_at = time.monotonic()
 

@@ -5,11 +5,12 @@ from math import log
 
 from turnloom.filter.odds import log_odds
 from turnloom.filter.probes import Reading
-from turnloom.language.lexicon import lexicon
+from turnloom.language.lexicon import confusable, lexicon
 from turnloom.records.scene import Box
 
 SAME_PLACE = 0.15
 SAME_THING = 0.4
+SAME_BOX = 0.6
 PART_OF = 0.9
 SMALL_SHARE = 0.005
 _SYNONYMS = {
@@ -31,6 +32,16 @@ def found_at(reading: Reading, box: Box | None) -> float:
     return log_odds(
         max((p for p, found in pairs if box is None or _overlap(found, box) > SAME_PLACE), default=0)
     )
+
+
+def found_instead(everything: Reading, label: str, box: Box) -> float:
+    """For the box holding another kind of thing; 0 if the detector has nothing to say."""
+    own = detector_label(label, everything.answers)
+    alike = {own, *confusable(own or label.lower())}
+    place = _in_shares(box, everything)
+    found = zip(everything.chances, everything.answers, everything.boxes, strict=True)
+    others = (chance for chance, name, at in found if name not in alike and _overlap(at, place) > SAME_BOX)
+    return log_odds(max(others, default=0.5))
 
 
 def instances(reading: Reading, besides: Box | None = None) -> list[float]:

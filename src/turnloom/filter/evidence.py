@@ -5,17 +5,18 @@ from dataclasses import dataclass, field
 
 from turnloom.filter import questions
 from turnloom.filter.answers import clarity_signals, disputes, reply_chance
-from turnloom.filter.detections import detector_label, found_at, instances, nth
+from turnloom.filter.detections import detector_label, found_at, found_instead, instances, nth
 from turnloom.filter.odds import chance_of, odds_between
 from turnloom.filter.probes import Probe, Reading
 from turnloom.filter.weights import weighed
 from turnloom.records.filtering import Check
 from turnloom.records.premise import Premise
 
-FOUND = "found"
-"""The name of the detector's probe."""
+FOUND, INSTEAD = "found", "instead"
+"""The names of the detector's probes."""
 MATCHED = "matched"
 """The name of the matcher's probe. All other probes go to the model that answers questions."""
+_DETECTOR_IS_SURE = 1.0
 
 
 @dataclass(frozen=True)
@@ -31,9 +32,9 @@ class Finding:
     """What the score was weighed from."""
 
 
-def probes_of(premise: Premise, detectable: Collection[str], crops: bool) -> dict[str, Probe]:
-    """The premise's probes by name, given the detector's labels and whether crops are looked at."""
-    label, box = premise.label, premise.box if crops else None
+def probes_of(premise: Premise, detectable: Collection[str]) -> dict[str, Probe]:
+    """The premise's probes of the whole picture, by name, given the labels that the detector knows."""
+    label = premise.label
     match premise.kind:
         case "answer":
             things = {
@@ -44,23 +45,34 @@ def probes_of(premise: Premise, detectable: Collection[str], crops: bool) -> dic
             return _statements(premise, f"{{}} the {premise.other}")
         case "attribute":
             choice = questions.choice(premise)
-            if choice is None:
-                return _statements(premise, "{}")
-            probes = {"asked": questions.statement(label, premise.value), "chosen": choice}
-            return probes | ({MATCHED: Probe("", choice.options, choice.captions, box)} if box else {})
+            return {"chosen": choice} if choice else _statements(premise, "{}")
         case "visible" | "absent":
             probes = {"asked": questions.presence(label)}
         case "unique" | "count":
             probes = {"asked": questions.how_many(label)}
     if known := detector_label(label, detectable):
         probes[FOUND] = Probe(known)
-    elif premise.kind == "visible" and box:
-        probes[MATCHED] = questions.recognition(label, box)
+    if detectable and premise.kind == "visible" and premise.box:
+        probes[INSTEAD] = Probe("")
     return probes
 
 
+def closer_look(premise: Premise, readings: Mapping[str, Reading]) -> dict[str, Probe]:
+    """A probe of the premise's crop, unless the readings of the whole picture leave no need for one."""
+    if premise.box is None:
+        return {}
+    if "chosen" in readings and (choice := questions.choice(premise)):
+        return {MATCHED: Probe("", choice.options, choice.captions, premise.box)}
+    sure = FOUND in readings and found_at(readings[FOUND], premise.box) >= _DETECTOR_IS_SURE
+    return (
+        {MATCHED: questions.recognition(premise.label, premise.box)}
+        if premise.kind == "visible" and not sure
+        else {}
+    )
+
+
 def findings_of(premise: Premise, readings: Mapping[str, Reading]) -> list[Finding]:
-    """What the readings of `probes_of(premise)` say."""
+    """What the readings of the premise's probes say."""
     if premise.kind == "answer":
         return list(_answer_findings(premise, readings))
     signals = {name: _signal(premise, name, reading) for name, reading in readings.items() if ":" not in name}
@@ -84,6 +96,8 @@ def _statements(premise: Premise, predicate: str) -> dict[str, Probe]:
 
 def _signal(premise: Premise, name: str, reading: Reading) -> float:
     """One reading as log-odds that the premise holds."""
+    if name == INSTEAD and premise.box:
+        return -found_instead(reading, premise.label, premise.box)
     if name == FOUND:
         return _detected(premise, reading)
     if premise.kind == "unique":

@@ -9,8 +9,8 @@ from PIL import Image
 from turnloom.errors import InputError
 from turnloom.filter.answers import LEAST_HUMAN_ANSWERS, agreement
 from turnloom.filter.backends import Checkpoint, find_checkpoint
-from turnloom.filter.evidence import FOUND, MATCHED, Finding, findings_of, probes_of
-from turnloom.filter.probes import Probe
+from turnloom.filter.evidence import FOUND, INSTEAD, MATCHED, Finding, closer_look, findings_of, probes_of
+from turnloom.filter.probes import Probe, Reading
 from turnloom.filter.reader import Asked, Reader
 from turnloom.records.filtering import FilterSettings
 from turnloom.records.premise import Premise
@@ -56,27 +56,29 @@ class Panel:
     ) -> dict[Claim, list[Finding]]:
         """The findings of each claim. People's answers, where there are enough, settle it with no model."""
         distinct = dict.fromkeys(claims)
-        plans = {claim: self.plan(claim) for claim in distinct if claim.needs_model}
-        readings = {}
-        for role, asked in probes_by_role(plans).items():
-            reader = Reader(self._workspace, self.checkpoint(role), self._device, self._precision)
-            readings[role] = reader.read(asked, load)
-            self.probes_run += reader.probes_run
-        findings = {}
-        for claim in distinct:
-            if claim.needs_model:
-                mine = {name: readings[role_of(name)][claim.picture, p] for name, p in plans[claim].items()}
-                findings[claim] = findings_of(claim.premise, mine)
-            else:
-                share = agreement(claim.human_answers, claim.premise.value)
-                findings[claim] = [Finding(claim.premise, "agreement", share)]
-        return findings
+        readings = self._read({claim: self.plan(claim) for claim in distinct if claim.needs_model}, load)
+        if self._names[MATCHED]:
+            crops = {
+                one: closer_look(one.premise, seen) for one, seen in readings.items() if not one.rendered
+            }
+            for claim, closer in self._read(crops, load).items():
+                readings[claim] |= closer
+        return {
+            claim: findings_of(claim.premise, readings[claim])
+            if claim.needs_model
+            else [Finding(claim.premise, "agreement", agreement(claim.human_answers, claim.premise.value))]
+            for claim in distinct
+        }
+
+    @property
+    def revisions(self) -> dict[str, str]:
+        """Of each model that was consulted."""
+        return {checkpoint.name: checkpoint.revision for checkpoint in self.checkpoints.values()}
 
     def plan(self, claim: Claim) -> dict[str, Probe]:
-        photographed = not claim.rendered
-        detects = photographed and self._names[FOUND] and claim.premise.kind in _OBJECT_KINDS
-        labels = self.checkpoint(FOUND).labels if detects else ()
-        return probes_of(claim.premise, labels, crops=photographed and bool(self._names[MATCHED]))
+        """The claim's probes of the whole picture."""
+        detects = self._names[FOUND] and claim.premise.kind in _OBJECT_KINDS and not claim.rendered
+        return probes_of(claim.premise, self.checkpoint(FOUND).labels if detects else ())
 
     def checkpoint(self, role: str) -> Checkpoint:
         if role not in self.checkpoints:
@@ -92,9 +94,22 @@ class Panel:
             self.checkpoints[role] = found
         return self.checkpoints[role]
 
+    def _read(
+        self, plans: dict[Claim, dict[str, Probe]], load: Callable[[str], Image.Image]
+    ) -> dict[Claim, dict[str, Reading]]:
+        readings = {}
+        for role, asked in probes_by_role(plans).items():
+            reader = Reader(self._workspace, self.checkpoint(role), self._device, self._precision)
+            readings[role] = reader.read(asked, load)
+            self.probes_run += reader.probes_run
+        return {
+            claim: {name: readings[_role_of(name)][claim.picture, probe] for name, probe in plan.items()}
+            for claim, plan in plans.items()
+        }
 
-def role_of(probe_name: str) -> str:
-    return probe_name if probe_name in (FOUND, MATCHED) else MODEL
+
+def _role_of(probe_name: str) -> str:
+    return {FOUND: FOUND, INSTEAD: FOUND, MATCHED: MATCHED}.get(probe_name, MODEL)
 
 
 def probes_by_role(plans: dict[Claim, dict[str, Probe]]) -> dict[str, list[Asked]]:
@@ -102,5 +117,5 @@ def probes_by_role(plans: dict[Claim, dict[str, Probe]]) -> dict[str, list[Asked
     asked: dict[str, dict[Asked, None]] = defaultdict(dict)
     for claim, plan in plans.items():
         for name, probe in plan.items():
-            asked[role_of(name)][claim.picture, probe] = None
+            asked[_role_of(name)][claim.picture, probe] = None
     return {role: list(probes) for role, probes in asked.items()}

@@ -27,7 +27,7 @@ class Probe(Record, frozen=True):
     """One question about a picture, or about the part of it inside `crop`."""
 
     question: str
-    """For a detector, the name of the thing to find."""
+    """For a detector, the name of the thing to find, or nothing to have it name all that it finds."""
     options: tuple[str, ...] = ()
     """The answers to weigh. With none, the model gives its own likeliest answers."""
     captions: tuple[str, ...] = ()

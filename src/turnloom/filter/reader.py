@@ -9,14 +9,10 @@ from turnloom.filter.backends import Checkpoint, load_backend
 from turnloom.filter.cache import ReadingCache
 from turnloom.filter.probes import Probe, Reading
 from turnloom.progress import notice, track
-from turnloom.records.base import digest
 from turnloom.workspace import Workspace
 
 if TYPE_CHECKING:
     from turnloom.filter.engine import Worker
-
-READING_VERSION = 2
-"""Raise it when a back end would give another reading for the same probe."""
 
 Asked = tuple[str, Probe]
 """A picture's name, which stands for its content, and a probe of it."""
@@ -32,7 +28,7 @@ class Reader:
         self.probes_run = 0
         self._device = device
         self._precision = precision
-        self._cache = ReadingCache(workspace, digest(self.checkpoint.revision, precision, READING_VERSION))
+        self._cache = ReadingCache(workspace, checkpoint, precision)
 
     def read(self, asked: Iterable[Asked], load: Callable[[str], Image.Image]) -> dict[Asked, Reading]:
         wanted = dict.fromkeys(asked)

@@ -144,5 +144,5 @@ def _summary(
         ),
         premises=premises,
         probes_run=panel.probes_run,
-        models={checkpoint.name: checkpoint.revision for checkpoint in panel.checkpoints.values()},
+        models=panel.revisions,
     )

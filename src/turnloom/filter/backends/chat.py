@@ -1,6 +1,7 @@
 """Any transformers image-text-to-text model, with one prefix cache for all the probes of a picture."""
 
 import copy
+import inspect
 from collections.abc import Sequence
 from typing import Any
 
@@ -30,6 +31,10 @@ class Chat:
         self._hardware = hardware
         self._model = model = load_model(AutoModelForImageTextToText, checkpoint, dtype=hardware.dtype)
         hardware.place(model, model.base_model)
+        # transformers is renaming this argument and output, one model at a time.
+        self._cache_name = (
+            "cache" if "cache" in inspect.signature(model.forward).parameters else "past_key_values"
+        )
         self._processor = load_part(AutoProcessor, checkpoint)
         if hasattr(self._processor.image_processor, "do_image_splitting"):
             self._processor.image_processor.do_image_splitting = False
@@ -59,7 +64,8 @@ class Chat:
     def _after_prefix(self, view: View) -> list[Tensor]:
         """For each probe, the chances of the first token, and of the second if the first is a blank."""
         send = self._hardware.send
-        prefix = self._model(**self._sent(view.pixels), use_cache=True, logits_to_keep=1).past_key_values
+        opened = self._model(**self._sent(view.pixels), use_cache=True, logits_to_keep=1)
+        prefix = opened["cache" if "cache" in opened else "past_key_values"]
         endings = [self._ending(probe) for probe in view.probes]
         by_length = sorted(range(len(endings)), key=lambda index: len(endings[index]))
         chances: dict[int, Tensor] = {}
@@ -73,7 +79,7 @@ class Chat:
             )
             first = len(endings[part[0]]) - 2
             logits = self._model(
-                input_ids=send(ids), past_key_values=cache, logits_to_keep=ids.shape[1] - first
+                input_ids=send(ids), logits_to_keep=ids.shape[1] - first, **{self._cache_name: cache}
             ).logits
             for index, row in zip(part, logits, strict=True):
                 chances[index] = row[len(endings[index]) - 2 - first :][:2].float().softmax(-1).cpu()
@@ -99,7 +105,7 @@ class Chat:
         (expected,) = self._one_by_one(View(view.pixels, probes[:1]))
         try:
             shared = self._after_prefix(view)[0]
-        except (AttributeError, IndexError, RuntimeError, TypeError, ValueError):
+        except (AttributeError, LookupError, RuntimeError, TypeError, ValueError):
             return False
         return float((shared[0] - expected[0]).abs().max()) < _SAME_WITHIN
 

@@ -59,6 +59,15 @@ class Detr:
         return [readings[index] for index in range(len(views))]
 
     def _reading(self, probe: Probe, chances: Tensor, boxes: Tensor, frame: tuple[int, int]) -> Reading:
+        if not probe.question:
+            best = chances[:, :-1].max(1)
+            sure = best.values >= 0.5
+            labels = tuple(
+                self._model.config.id2label[index].lower() for index in best.indices[sure].tolist()
+            )
+            return Reading(
+                tuple(best.values[sure].tolist()), labels, tuple(map(tuple, boxes[sure].tolist())), frame
+            )
         ranked, order = chances[:, self._classes[probe.question]].sort(descending=True)
         likely = ranked >= LEAST_CHANCE
         return Reading(

@@ -43,11 +43,14 @@ class Int8Linear(nn.Module):
         rows = _rotated(inputs)
         step = torch.maximum(rows.amax(1, keepdim=True), -rows.amin(1, keepdim=True)).clamp_min(1e-12) / 127
         levels = rows.mul_(1 / step).add_(_ZERO + 0.5).to(torch.uint8)
-        product = torch.ops.onednn.qlinear_pointwise(
+        product = self.multiply(levels)
+        return torch.addcmul(self._bias, product, step, out=product).view(*inputs.shape[:-1], -1)
+
+    def multiply(self, levels: Tensor) -> Tensor:
+        return torch.ops.onednn.qlinear_pointwise(
             *(levels, 1.0, _ZERO, self._packed, self._scales, self._zeros, None),
             *(1.0, 0, torch.float32, "none", [], ""),
         )
-        return torch.addcmul(self._bias, product, step, out=product).view(*inputs.shape[:-1], -1)
 
 
 def quantise(module: nn.Module) -> None:

@@ -1,0 +1,119 @@
+"""Plants defects in real annotations, builds chains on them, and finds the chains that they make wrong."""
+
+from collections import Counter
+from dataclasses import dataclass
+from random import Random
+
+from msgspec.structs import replace
+
+from turnloom.build.chains import build_chains
+from turnloom.corpora.ingestion import ingest
+from turnloom.filter.panel import Claim
+from turnloom.language.lexicon import confusable, lexicon
+from turnloom.records.recipe import Recipe
+from turnloom.records.scene import Attribute
+from turnloom.workspace import Workspace, views
+
+CORPORA = {
+    "coco-val": ("coco/annotations/instances_val2017.json", "coco/val2017"),
+    "coco-train": ("coco/annotations/instances_train2017.json", "coco/train2017"),
+    "gqa": ("gqa/val_sceneGraphs.json", "gqa/images"),
+}
+BUILDS_FOR_A_DELETION = 5
+"""Few chains happen to ask about the deleted thing, so other seeds are tried until one does."""
+
+
+@dataclass(frozen=True)
+class Case:
+    """The chains that one defect made wrong, or all the chains of an untouched picture."""
+
+    corpus: str
+    picture: str
+    kind: str
+    share: float
+    """Of the picture, covered by the box that was changed."""
+    items: tuple[tuple[Claim, ...], ...]
+    tasks: tuple[str, ...]
+    false: frozenset[Claim]
+
+
+def scenes_of(data, root, corpus):
+    """The workspace at `root` and the scenes of one corpus in it."""
+    annotations, images = CORPORA[corpus]
+    ingest(root, [data / annotations], images=data / images, workers=1)
+    workspace = Workspace.open(root)
+    return workspace, [scene for scene in views.scenes(workspace) if scene.photo]
+
+
+def cases_of(corpus, scene, seed):
+    """The untouched picture, then each defect that some chain rests on."""
+    untouched = list(build_chains(scene, Recipe(seed=seed), Counter()))
+    yield _case(corpus, scene, "untouched", 1.0, untouched)
+    used = {premise.box for item in untouched for premise in item.premises}
+    for kind, thing, changed in _defects(scene, used, Random(f"{seed}/{scene.key}")):
+        objects = tuple(
+            changed if one is thing else one for one in scene.objects if changed or one is not thing
+        )
+        keys = {one.key for one in objects}
+        relations = tuple(one for one in scene.relations if {one.subject, one.object} <= keys)
+        spoilt = replace(scene, objects=objects, relations=relations)
+        share = thing.box[2] * thing.box[3] / (scene.photo.width * scene.photo.height)
+        for attempt in range(BUILDS_FOR_A_DELETION if changed is None else 1):
+            built = build_chains(spoilt, Recipe(seed=seed + attempt), Counter())
+            if wrong := [item for item in built if any(_is_false(one, scene) for one in item.premises)]:
+                yield _case(corpus, scene, kind, share, wrong)
+                break
+
+
+def _defects(scene, used, random):
+    """Each kind of defect once for each label that it can befall: the kind, the object, and its new form."""
+    words = lexicon()
+    present = {thing.label for thing in scene.objects}
+    for label in sorted(present & words.group_of.keys()):
+        things = [thing for thing in scene.objects if thing.label == label]
+        if any(thing.crowd for thing in things):
+            continue
+        thing = random.choice(things)
+        if len(things) == 1 and scene.exhaustive:
+            yield "present object deleted", thing, None
+        if 1 < len(things) < 7:
+            yield "second instance deleted", thing, None
+        if thing.box not in used:
+            continue
+        vocabulary = scene.exhaustive or words.group_of
+        kin = words.groups[words.group_of[label]]
+        free = [one for one in sorted(vocabulary) if one not in present and not confusable(one) & present]
+        yield (
+            "label swapped",
+            thing,
+            replace(thing, label=random.choice([x for x in free if x in kin] or free), aliases=()),
+        )
+        if len(colors := thing.values("color")) == 1 and colors[0] in words.choices["color"]:
+            color = Attribute("color", random.choice([c for c in words.choices["color"] if c != colors[0]]))
+            others = (one for one in thing.attributes if one.kind != "color")
+            yield "colour changed", thing, replace(thing, attributes=(*others, color))
+
+
+def _is_false(premise, scene):
+    """Whether the true annotations contradict the premise."""
+    name = lexicon().name
+    named = [thing for thing in scene.objects if premise.label in map(name, (thing.label, *thing.aliases))]
+    boxed = [thing for thing in scene.objects if thing.box == premise.box]
+    match premise.kind:
+        case "visible":
+            return bool(boxed) and not any(thing in named for thing in boxed)
+        case "unique":
+            return len(named) > 1
+        case "absent":
+            return bool(named)
+        case "count":
+            return len(named) != int(premise.value)
+        case "attribute":
+            return not any(premise.value in thing.values(premise.attribute) for thing in boxed)
+    return False
+
+
+def _case(corpus, scene, kind, share, items):
+    claims = tuple(tuple(Claim(item.photo, premise) for premise in item.premises) for item in items)
+    false = frozenset(claim for item in claims for claim in item if _is_false(claim.premise, scene))
+    return Case(corpus, scene.photo.name, kind, share, claims, tuple(item.task for item in items), false)

@@ -1,0 +1,98 @@
+import pytest
+import torch
+from transformers import AutoProcessor
+
+from tests.filter.samples import ASTRONAUT, BLIP, DETR, SIGLIP, SMOL, photo
+from turnloom.errors import InputError
+from turnloom.filter import backends, questions
+from turnloom.filter.backends.hardware import find_hardware
+from turnloom.filter.backends.int8 import Int8Linear
+from turnloom.filter.detections import found_at, found_instead, instances
+from turnloom.filter.probes import Probe, View
+
+CAT_PROBES = [questions.presence("cat"), questions.presence("giraffe"), questions.how_many("cat")]
+HAS_INT8 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
+
+
+def read(model, picture, probes):
+    return model.read([View(model.prepare(picture), probes)])[0]
+
+
+def test_blip_replies_as_transformers_does_whatever_shares_the_batch(backend):
+    blip, question = backend(BLIP, "float32"), "where is the spoon?"
+    views = [
+        View(blip.prepare(photo("chelsea")), CAT_PROBES),
+        View(blip.prepare(photo("coffee")), [Probe(question)]),
+    ]
+    (cat, giraffe, count), (ours,) = blip.read(views)
+    processor = AutoProcessor.from_pretrained(BLIP)
+    inputs = processor(photo("coffee"), question, return_tensors="pt")
+    stock = blip._model.generate(**inputs, max_new_tokens=6, output_logits=True, return_dict_in_generate=True)
+    steps = torch.cat(stock.logits).softmax(-1).amax(1)
+    assert ours.reply == processor.decode(stock.sequences[0], skip_special_tokens=True)
+    assert ours.chances[0] == pytest.approx(float(steps[0]), abs=1e-3)
+    assert ours.rest_chance == pytest.approx(float(steps[1:].prod()), abs=1e-3)
+    assert cat.chance("yes") > 0.8 > 0.1 > giraffe.chance("yes")
+    assert count.chance("1") > 0.8
+
+
+def test_the_fast_precision_stays_close_to_float32(backend):
+    fast, exact = (read(backend(BLIP, one), photo("chelsea"), CAT_PROBES) for one in ("auto", "float32"))
+    for ours, theirs in zip(fast, exact, strict=True):
+        assert ours.chances == pytest.approx(theirs.chances, abs=0.03)
+
+
+@pytest.mark.skipif(not HAS_INT8, reason="int8 needs an x86 processor")
+def test_int8_survives_a_huge_channel_and_ignores_the_rest_of_the_batch():
+    torch.manual_seed(0)
+    linear, rows = torch.nn.Linear(256, 64).requires_grad_(False), torch.randn(8, 256)
+    rows[:, 3] *= 40
+    rows[0] *= 1000
+    exact, quantised = linear(rows), Int8Linear(linear)
+    assert ((quantised(rows) - exact).norm(dim=1) / exact.norm(dim=1)).max() < 0.03
+    assert torch.allclose(quantised(rows)[1:], quantised(rows[1:]), atol=0.02)
+
+
+def test_the_detector_finds_the_one_person_where_she_is(backend):
+    person, dog, everything = read(
+        backend(DETR), photo("astronaut"), [Probe("person"), Probe("dog"), Probe("")]
+    )
+    assert found_at(person, ASTRONAUT) > 2 > -2 > found_at(person, (450, 0, 50, 50))
+    assert sum(odds > 2 for odds in instances(person)) == 1
+    assert found_at(dog, None) < -2
+    assert found_instead(everything, "dog", ASTRONAUT) > 2
+    assert found_instead(everything, "woman", ASTRONAUT) == 0
+
+
+def test_siglip_weighs_captions_and_declines_open_questions(backend):
+    cat, giraffe, unasked = read(backend(SIGLIP), photo("chelsea"), [*CAT_PROBES[:2], Probe("what is this?")])
+    assert cat.chance("yes") > 0.9 > 0.1 > giraffe.chance("yes")
+    assert not unasked.understood
+
+
+def test_a_chat_model_gives_the_same_readings_from_its_prefix_cache(backend, monkeypatch):
+    chat, probes = backend(SMOL, "float32"), [*CAT_PROBES, Probe("which animal is this?")]
+    assert chat.shares_prefix
+    view = View(chat.prepare(photo("chelsea")), probes)
+    cat, giraffe, count, animal = chat.read([view])[0]
+    assert cat.chance("yes") > cat.chance("no") and giraffe.chance("yes") < giraffe.chance("no")
+    assert count.chance("1") == max(count.chances)
+    assert animal.answers[0] == "cat"
+    monkeypatch.setattr(chat, "shares_prefix", False)
+    assert chat.read([View(view.pixels, probes[1:2])])[0][0].chances == pytest.approx(
+        giraffe.chances, abs=1e-3
+    )
+
+
+@pytest.mark.parametrize("config", [None, "{", "[]", '{"model_type": "gpt2"}', '{"model_type": "blip"}'])
+def test_a_folder_that_holds_no_usable_model_is_named(tmp_path, config):
+    if config:
+        (tmp_path / "config.json").write_text(config)
+    with pytest.raises(InputError, match=tmp_path.name):
+        backends.load_backend(backends.find_checkpoint(str(tmp_path)), find_hardware("cpu")[0])
+
+
+@pytest.mark.parametrize("device", ["cuda:99", "gpu", "cpu,"])
+def test_an_unknown_device_is_refused_with_those_there_are(device):
+    with pytest.raises(InputError, match="one of: cpu"):
+        find_hardware(device)

@@ -1,0 +1,40 @@
+"""Run by `make test-cuda`. The other tests take the same code through the CPU."""
+
+import pytest
+import torch
+
+from tests.filter.samples import BLIP, DETR, SIGLIP, SMOL, photo
+from turnloom.filter import questions
+from turnloom.filter.backends.hardware import find_hardware
+from turnloom.filter.engine import Worker, run_probes
+from turnloom.filter.probes import Probe, View
+
+pytestmark = [pytest.mark.cuda, pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")]
+
+
+@pytest.mark.parametrize("name", [BLIP, DETR, SIGLIP, SMOL])
+def test_every_gpu_in_half_precision_agrees_with_the_cpu(backend, name):
+    probes = [Probe("cat")] if name == DETR else [questions.presence("cat"), Probe("what is this?")]
+    asked = {str(number): probes for number in range(2 * torch.cuda.device_count())}
+    gpus = [Worker(backend(name, device=str(hardware.device)), 1) for hardware in find_hardware("cuda")]
+    cpu = backend(name, "float32")
+    (expected,) = cpu.read([View(cpu.prepare(photo("chelsea")), probes)])
+    answered = list(run_probes(gpus, asked, lambda _: photo("chelsea")))
+    assert len(answered) == len(asked)
+    for picture in answered:
+        for (_, _, reading), exact in zip(picture, expected, strict=True):
+            assert reading.chances[:1] == pytest.approx(exact.chances[:1], abs=0.03)
+
+
+def test_the_batch_shrinks_to_fit_the_memory(backend):
+    blip = backend(BLIP, device="cuda:0")
+    torch.cuda.empty_cache()
+    room = torch.cuda.memory_reserved(0) + 200 * 2**20
+    torch.cuda.set_per_process_memory_fraction(room / torch.cuda.get_device_properties(0).total_memory, 0)
+    try:
+        worker = Worker(blip, 128)
+        readings = worker.read([View(blip.prepare(photo("chelsea")), [questions.presence("cat")])] * 128)
+    finally:
+        torch.cuda.set_per_process_memory_fraction(1.0, 0)
+    assert worker.batch < 128
+    assert all(reading.chance("yes") > 0.8 for (reading,) in readings)
