@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: setup demo test lint schemas
+.PHONY: setup demo test test-cuda lint schemas
 
 setup: $(READY)
 
@@ -16,6 +16,10 @@ demo: setup
 
 test: setup
 	$(BIN)/pytest
+
+test-cuda: setup
+	$(BIN)/pytest -m cuda tests/filter
+	$(BIN)/python benchmarks/filter_speed.py "$${TURNLOOM_TEST_DATA:-../shared/data}" --device cuda
 
 lint: setup
 	$(BIN)/ruff check .
