@@ -55,7 +55,13 @@ class Cast:
 
     @cached_property
     def absent(self) -> list[str]:
-        return [label for label in self.facts.scene.exhaustive if self.facts.is_absent(label)]
+        labels = (label for label in self.facts.scene.exhaustive if label not in lexicon().rare)
+        return [label for label in labels if self.facts.is_absent(label)]
+
+    def absent_peers(self, label: str) -> list[str]:
+        """Kinds that are not in the picture, from the same group as `label`."""
+        groups = lexicon().group_of
+        return [other for other in self.absent if groups.get(other) == groups.get(label)]
 
     @cached_property
     def attribute_values(self) -> frozenset[str]:

@@ -42,14 +42,9 @@ def _present(cast: Cast) -> list[str]:
     return sorted(label for label in cast.facts.by_label if label in cast.facts.exhaustive)
 
 
-def _absent_peers(cast: Cast, label: str) -> list[str]:
-    groups = lexicon().group_of
-    return [other for other in cast.absent if groups.get(other) == groups.get(label)]
-
-
 def _objects(cast: Cast, random: Random) -> Iterator[Claim]:
     for label in _present(cast):
-        peers = _absent_peers(cast, label)
+        peers = cast.absent_peers(label)
         if len(peers) >= _DISTRACTORS:
             question = _question(("present", label, *random.sample(peers, _DISTRACTORS)), "present")
             yield Claim("object", lexicon().name(label), question, indefinite)
@@ -112,7 +107,7 @@ def _exactly(name: str, number: str) -> str:
 def _absences(cast: Cast, random: Random) -> Iterator[Claim]:
     there = sorted({cast.label(thing) for thing in cast.things} - {"person"})
     for label in there:
-        if peers := _absent_peers(cast, label):
+        if peers := cast.absent_peers(label):
             missing = random.choice(peers)
             others = random.sample([other for other in there if other != label], min(len(there) - 1, 2))
             names = [lexicon().name(each) for each in (missing, label, *others)]

@@ -64,6 +64,8 @@ def with_pointer(question: str, noun: str) -> str | None:
     )
     if owned := re.fullmatch(r"'s (\w+)(\W*)", rest):
         return f"{lead}the {owned[1]} of {pointer}{owned[2]}" if lead.lower().startswith("what") else None
+    if re.match(r" (in|on|at|to) the (back|front|middle|left|right|foreground|background)", rest):
+        return None
     following = re.findall(r"\w+|\S", rest.lower())
     # In "Is the fork necessary?" the last word can only be the predicate.
     predicate = lead.lower() in ("is ", "are ") and len([w for w in following if w.isalpha()]) == 1

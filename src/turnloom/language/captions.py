@@ -82,7 +82,7 @@ def noun_forms() -> dict[str, tuple[str, bool]]:
     """Every word or pair of words for a label, with whether it is a plural."""
     words = lexicon()
     labels = {label: label for label in words.group_of if not words.is_person(label) and label != "orange"}
-    labels |= words.synonyms
+    labels |= words.synonyms | words.narrower
     forms = {plural(word).lower(): (label, True) for word, label in labels.items()}
     return forms | {word: (label, False) for word, label in labels.items()} | {"cattle": ("cow", True)}
 

@@ -15,6 +15,7 @@ class Lexicon:
         self.comes_in_heaps = frozenset(entries["comes_in_heaps"])
         self.hard_to_count = frozenset(entries["hard_to_count"]) | self.comes_in_heaps
         self.one_each = frozenset(entries["one_each"])
+        self.rare = frozenset(entries["rare"])
         self.fixed = frozenset(entries["fixed"]) | self.one_each
         self.groups: dict[str, list[str]] = entries["groups"]
         self.choices: dict[str, dict[str, list[str]]] = entries["choices"]
@@ -22,6 +23,7 @@ class Lexicon:
         self.attribute_kinds = {word: kind for kind, words in entries["attributes"].items() for word in words}
         self.after_a_noun = frozenset(entries["after_a_noun"])
         self.synonyms: dict[str, str] = entries["synonyms"]
+        self.narrower: dict[str, str] = entries["narrower"]
         self._names: dict[str, str] = entries["names"]
         self._lookalikes: dict[str, set[str]] = defaultdict(set)
         for labels in entries["lookalikes"]:

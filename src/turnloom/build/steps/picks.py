@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from turnloom.build.chain import Chain
 from turnloom.build.draft import Draft, Phrase, Said
 from turnloom.build.options import OPTION_COUNT
-from turnloom.language.lexicon import lexicon
 from turnloom.language.wording import phrase
 from turnloom.programs.geometry import SIDES
 from turnloom.programs.values import Expression
@@ -134,9 +133,9 @@ def pick_in_view(chain: Chain, picture: Said) -> Iterator[Draft]:
 
 def pick_present_kind(chain: Chain) -> Iterator[Draft]:
     """One kind that is there, among absent ones of its own group."""
-    groups, view = lexicon().group_of, chain.picture()
+    view = chain.picture()
     for label in chain.cast.countable:
-        peers = [other for other in chain.cast.absent if groups.get(other) == groups.get(label)]
+        peers = chain.cast.absent_peers(label)
         if len(peers) >= OPTION_COUNT - 1:
             distractors = chain.random.sample(peers, OPTION_COUNT - 1)
             yield Draft(("present", label, *distractors), "present", {"picture": view})
@@ -144,11 +143,11 @@ def pick_present_kind(chain: Chain) -> Iterator[Draft]:
 
 def pick_absent_kind(chain: Chain) -> Iterator[Draft]:
     """One kind that is not there, from the group of one that is."""
-    groups, view = lexicon().group_of, chain.picture()
+    view = chain.picture()
     there = sorted({chain.cast.label(thing) for thing in chain.cast.things} - {"person"})
     for size in range(1, min(len(there), OPTION_COUNT - 1) + 1):
         shown = chain.random.sample(there, size)
-        peers = [other for other in chain.cast.absent if groups.get(other) == groups.get(shown[0])]
+        peers = chain.cast.absent_peers(shown[0])
         if peers:
             yield Draft(("absent", chain.random.choice(peers), *shown), "absent", {"picture": view})
 

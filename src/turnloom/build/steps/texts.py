@@ -7,7 +7,7 @@ from typing import NamedTuple
 from turnloom.build.chain import Chain
 from turnloom.build.draft import Draft, Phrase, Said
 from turnloom.language.bridges import forms_of, names_a_thing, with_pointer
-from turnloom.language.english import counted, mentions, plural
+from turnloom.language.english import counted, is_pair, mentions, plural
 from turnloom.language.lexicon import lexicon
 from turnloom.programs.facts import Facts
 from turnloom.programs.interpreter import evaluate
@@ -16,7 +16,12 @@ from turnloom.programs.values import VoidError
 from turnloom.records.scene import Question
 
 # Groups of which a picture's main member is plain, and what a question calls one.
-_MAIN_GROUPS = {"animal": "animal", "vehicle": "vehicle", "food item": "food"}
+_MAIN_GROUPS = {
+    "animal": "animal",
+    "vehicle": "vehicle",
+    "food item": "food",
+    "piece of sports gear": "sports equipment",
+}
 _MOST_FOLLOWERS = 3
 
 
@@ -79,13 +84,13 @@ def _main_thing(chain: Chain, named: Said) -> tuple[Phrase, bool]:
     several = chain.cast.facts.described[label][0].several
     noun, name = _MAIN_GROUPS[group], lexicon().name(label)
     if several:
-        noun, name = "food" if noun == "food" else plural(noun), plural(name)
+        noun, name = plural(noun), plural(name)
     return Phrase(("bridge", named.number, label), f"the {noun} you named", f"the {name}"), several
 
 
 def ask_described(chain: Chain, thing: Said) -> Iterator[Draft]:
     subject, several = _main_thing(chain, thing)
-    for kind in () if several else ("color", "action"):
+    for kind in () if several or is_pair(subject.program[2]) else ("color", "action"):
         yield Draft(
             ("described", subject.program, kind), kind, {"picture": chain.picture(), "thing": subject}
         )

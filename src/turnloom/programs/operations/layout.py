@@ -121,7 +121,9 @@ def side_of(run: Run, view: View, thing: Thing, other: Thing, axis: str, tested:
 def is_larger(run: Run, view: View, thing: Thing, other: Thing) -> bool:
     if view.strokes is None:
         raise VoidError("position_unknown")
-    if any(run.facts.objects[each.key].values("size") or "prominent" in each.name for each in (thing, other)):
+    if any(
+        run.facts.objects[each.key].values("size") or each.name.startswith("main ") for each in (thing, other)
+    ):
         raise VoidError("size_is_an_attribute")
     box, other_box = located(run, view, thing), located(run, view, other)
     area, other_area = view.objects[thing.key].area, view.objects[other.key].area

@@ -82,7 +82,7 @@ def prominent(run: Run, label: str) -> Thing:
         raise VoidError("not_unique")
     if facts.share(found[0]) < max(_SMALLEST_PROMINENT, _PROMINENCE * facts.share(found[1])):
         raise VoidError("not_unique")
-    return Thing(_seen(run, found[0]).key, f"most prominent {lexicon().name(label)}")
+    return Thing(_seen(run, found[0]).key, f"main {lexicon().name(label)}")
 
 
 @operation("all")

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from turnloom.language.bridges import forms_of
-from turnloom.language.captions import Described, labels_in
+from turnloom.language.captions import Described, labels_in, noun_forms
 from turnloom.language.english import mentions, normal_answer, plural
 from turnloom.language.lexicon import lexicon
 from turnloom.language.wording import rubric
 from turnloom.programs.interpreter import Run, operation
 from turnloom.programs.operations.edits import edited
-from turnloom.programs.values import Answer, VoidError, choice_of, number_answer, yes_or_no
+from turnloom.programs.values import Answer, Thing, VoidError, choice_of, number_answer, yes_or_no
 from turnloom.programs.view import View
 from turnloom.records.premise import Premise
 from turnloom.records.scene import Question
@@ -40,7 +40,7 @@ class Depiction:
 def bridge(run: Run, turn: int, noun: str) -> str:
     """An earlier answer, in a turn that the source supports for this one answer alone."""
     answer = run.read(turn, "answer").answer
-    if answer is None or normal_answer(answer.right[0]) not in map(normal_answer, _names_of(noun)):
+    if answer is None or normal_answer(answer.right[0]) not in map(normal_answer, _names_of(run, noun)):
         raise VoidError("nothing_named")
     run.bridged[turn] = noun
     return noun
@@ -63,7 +63,7 @@ def asked(run: Run, key: str, *about: str) -> Answer:
     elif answer in lexicon().choices["color"]:
         gold = _attribute_answer("color", answer)
     else:
-        return Answer(forms_of(answer) if answer.isalpha() else (answer,), ())
+        return Answer(forms_of(answer) if answer in noun_forms() else (answer,), ())
     # What anybody answered is not known to be false.
     given = set(map(normal_answer, question.human_answers))
     return replace(gold, wrong=tuple(o for o in gold.wrong if not any(mentions(text, o) for text in given)))
@@ -87,7 +87,7 @@ def main(run: Run, group: str) -> Answer:
         raise VoidError("no_agreement")
     (label,) = named
     run.rest_on(Premise("visible", lexicon().name(label)))
-    return Answer(_names_of(label), ())
+    return Answer(_names_of(run, label), ())
 
 
 @operation("main_asked")
@@ -99,7 +99,7 @@ def main_asked(run: Run, group: str) -> Answer:
     if len(set(named)) != 1 or len(named) < 2:
         raise VoidError("no_agreement")
     run.rest_on(Premise("visible", lexicon().name(named[0])))
-    return Answer(_names_of(named[0]), ())
+    return Answer(_names_of(run, named[0]), ())
 
 
 @operation("described")
@@ -135,7 +135,9 @@ def change_described(run: Run, view: View, change: str, label: str) -> View:
     name = lexicon().name(label)
     name = plural(name) if _described(run, label).several else name
     note = f"without the {name}" if change == "remove" else f"with the {name} outlined"
-    return edited(view, ("change_described", change, label), note, rubric(f"{change}_described", thing=name))
+    points = rubric(f"{change}_described", thing=name)
+    marks = (*view.marks, (change, Thing(label, name), "red"))
+    return edited(view, ("change_described", change, label), note, points, marks=marks)
 
 
 @operation("step")
@@ -196,9 +198,12 @@ def _described(run: Run, label: str) -> Described:
     return found
 
 
-def _names_of(noun: str) -> tuple[str, ...]:
-    synonyms = [word for word, label in lexicon().synonyms.items() if label == noun]
-    return tuple(dict.fromkeys(form for word in (lexicon().name(noun), *synonyms) for form in forms_of(word)))
+def _names_of(run: Run, noun: str) -> tuple[str, ...]:
+    scene, words = run.facts.scene, lexicon()
+    source = " ".join((*scene.captions, *(f"{each.text} {each.answer}" for each in scene.questions)))
+    used = {word: label for word, label in words.narrower.items() if label == noun and mentions(source, word)}
+    others = [word for word, label in (words.synonyms | used).items() if label == noun]
+    return tuple(dict.fromkeys(form for word in (words.name(noun), *others) for form in forms_of(word)))
 
 
 def _attribute_answer(kind: str, value: str) -> Answer:
