@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: setup demo test test-cuda lint schemas
+.PHONY: releases setup demo test test-cuda lint schemas
 
 setup: $(READY)
 
@@ -26,6 +26,9 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+releases: setup
+	$(BIN)/python releases/record_demo.py
 
 schemas: setup
 	$(BIN)/python -m turnloom.files.schemas schemas
