@@ -113,16 +113,14 @@ def compare(before: Release, after: Release, workspace: Workspace | None = None)
         for pairs in gone.values()
         for item, split in pairs
     ]
+    unseen = _may_differ_unseen(before, after)
     bump: Bump = "none" if before.manifest.seal == after.manifest.seal else "patch"
-    if changed or any(change.id not in retired for change in removed):
+    if changed or unseen or any(change.id not in retired for change in removed):
         bump = "major"
     elif added:
         bump = "minor"
     made = bump_between(before.manifest.version, after.manifest.version)
-    same = not (added or removed or changed) and not (bump != "none" and _hidden(before) + _hidden(after))
-    scores = _SCORES["errata" if bump == "patch" and removed else bump]
-    if bump == "patch" and not removed and not same:
-        scores = "Scores on the items that have rows are comparable."
+    is_errata = bump == "patch" and before.manifest.contents.items != after.manifest.contents.items
     return Difference(
         before=before.manifest.version,
         after=after.manifest.version,
@@ -134,8 +132,8 @@ def compare(before: Release, after: Release, workspace: Workspace | None = None)
         bump=bump,
         bump_made=made,
         fits=_BUMPS.index(made) <= _BUMPS.index(bump),
-        comparable=same,
-        scores=scores,
+        comparable=bump in ("none", "patch") and not is_errata,
+        scores=_SCORES["errata" if is_errata else bump],
         notes=tuple(_notes(before, after)),
     )
 
@@ -156,6 +154,8 @@ def _placed(release: Release, other: Release) -> Placed:
     placed = {}
     for item, split in release.public_items():
         if split == masked_split and release.manifest.withheld is None:
+            if item.kind != "chain":
+                continue
             shown = (release.pictures[name] for turn in item.turns for name in turn.images)
             names = {entry.name: content_name(entry.sha256) for entry in shown if entry.origin != "source"}
             item = public_item(item, seed_of(item, release.manifest.provenance.recipes), names)
@@ -239,6 +239,13 @@ def _shares(values: Iterable[str]) -> Mapping[str, float]:
 
 def _hidden(release: Release) -> int:
     return release.manifest.withheld.hidden if release.manifest.withheld else 0
+
+
+def _may_differ_unseen(before: Release, after: Release) -> bool:
+    """Items with no row are known to agree only if the keys do, or if one release is errata of the other."""
+    keys = {release.manifest.withheld and release.manifest.withheld.key_sha256 for release in (before, after)}
+    is_errata = after.manifest.errata_of == before.manifest.version
+    return bool(_hidden(before) or _hidden(after)) and len(keys) > 1 and not is_errata
 
 
 def _notes(before: Release, after: Release) -> Iterator[str]:

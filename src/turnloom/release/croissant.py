@@ -49,8 +49,9 @@ _TURN_LISTS = {
     "options": ("sc:Text", "Letters follow from position."),
     "answers": ("sc:Text", "The right option texts, or the accepted answers where there are no options."),
     "rubric": ("sc:Text", "What an image turn's picture must show."),
-    "images": ("sc:ImageObject", "The pictures given with the prompt."),
 }
+# Croissant's reader keeps only the first match of a path, so a list of pictures cannot be described.
+_FIRST_IMAGE = ("sc:ImageObject", "The first of the turn's `images`, if it has any.")
 
 
 def croissant_of(manifest: Manifest) -> dict[str, Any]:
@@ -98,21 +99,21 @@ def _record_set(name: str, by_reference: bool) -> dict[str, Any]:
         column, _, member = path.partition("/")
         source: dict[str, Any] = {"fileSet": {"@id": f"{name}-files"}, "extract": {"column": column}}
         if member:
-            source["transform"] = {"jsonPath": f"{member}[*].bytes" if member == "images" else member}
+            source["transform"] = {"jsonPath": "images[0].bytes" if member == "first_image" else member}
         described = {"@type": "cr:Field", "@id": f"{name}/{path}", "description": description}
         return (
             described | {"dataType": data_type, "source": source} | ({"repeated": True} if repeated else {})
         )
 
-    lists = {member: about for member, about in _TURN_LISTS.items() if member != "images" or not by_reference}
+    singles = _TURN_FIELDS if by_reference else _TURN_FIELDS | {"first_image": _FIRST_IMAGE}
     turns = {
         "@type": "cr:Field",
         "@id": f"{name}/turns",
         "description": "The item's turns, in order.",
         "repeated": True,
         "subField": [
-            *(field(f"turns/{member}", *about) for member, about in _TURN_FIELDS.items()),
-            *(field(f"turns/{member}", *about, repeated=True) for member, about in lists.items()),
+            *(field(f"turns/{member}", *about) for member, about in singles.items()),
+            *(field(f"turns/{member}", *about, repeated=True) for member, about in _TURN_LISTS.items()),
         ],
     }
     return {

@@ -31,7 +31,9 @@ def licence_id(name: str | None, url: str | None = None) -> str | None:
     for text in (url or "", name or ""):
         if match := _CC_URL.search(text.lower()):
             return f"cc-{match[1]}"
-        words = re.findall(r"[a-z0-9]+", re.sub(r"\b(non|no|share)[ -]", r"\1", text.lower()))
+        words = re.findall(
+            r"[a-z0-9]+", re.sub(r"\b(non|no|share)[ -](?=commercial|deriv|alike)", r"\1", text.lower())
+        )
         if free := next((id_ for id_, form in _FREE.items() if re.fullmatch(form, " ".join(words))), None):
             return free
         clauses = {_CC_CLAUSES.get(w, w) for w in words if not w.isdigit()} - _CC_FILLER

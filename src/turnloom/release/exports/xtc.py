@@ -25,21 +25,20 @@ def write_xtc(origin: Origin, folder: Path) -> Exported:
             left_out["items_that_are_not_concepts"] += 1
     scenes = {scene.key: scene for scene in origin.scenes(by_scene.keys())}
     questions: list[dict[str, Any]] = []
-    image_id = 0
     (folder / "scene_graphs").mkdir()
-    for key, pairs in by_scene.items():
-        found = [(item, turn, look_up) for item, turn in pairs if (look_up := _look_up(turn, scenes[key]))]
-        left_out["facts_with_no_question_type"] += len(pairs) - len(found)
-        if found:
-            image_id += 1
-            origin.write_jpeg(found[0][0], found[0][1].images[0], folder / "images" / f"{image_id}.jpg")
-            _write(folder / "scene_graphs" / f"scene-graph_{image_id}.json", _graph(scenes[key], image_id))
-            questions += [_question(image_id, item, turn, *look_up) for item, turn, look_up in found]
+    for image_id, (key, pairs) in enumerate(by_scene.items(), start=1):
+        origin.write_jpeg(pairs[0][0], pairs[0][1].images[0], folder / "images" / f"{image_id}.jpg")
+        _write(folder / "scene_graphs" / f"scene-graph_{image_id}.json", _graph(scenes[key], image_id))
+        for item, turn in pairs:
+            if look_up := _look_up(item, turn, scenes[key]):
+                questions.append(_question(image_id, item, turn, *look_up))
+            else:
+                left_out[f"{item.task}_facts_that_its_graphs_cannot_answer"] += 1
     _write(folder / "questions.json", {"questions": questions})
     return Exported(len(questions), dict(+left_out))
 
 
-def _look_up(turn: Turn, scene: Scene) -> tuple[str, dict[str, Any]] | None:
+def _look_up(item: Item, turn: Turn, scene: Scene) -> tuple[str, dict[str, Any]] | None:
     """The question type and reference under which the scene graph gives the turn's own answer."""
     ids = _ids(scene)
     objects = {thing.key: thing for thing in scene.objects if thing.key in ids}
@@ -57,9 +56,10 @@ def _look_up(turn: Turn, scene: Scene) -> tuple[str, dict[str, Any]] | None:
             pair = {"subject_id": ids[relation.subject], "object_id": ids[relation.object]}
             reference = {"type": "relationship", **pair, "predicates": [relation.predicate]}
             return "label_attributes_to_relationship", reference
-    # Under this type the scorer checks only that the object was drawn, which would pass a wrong relation.
-    if len(mentioned) == 1 and {mentioned[0].label, lexicon().name(mentioned[0].label)} & set(turn.answers):
-        reference = {"type": "attribute_to_label", "object_id": ids[mentioned[0].key], "attribute_keys": []}
+    # Under this type the scorer checks only that one given object was drawn.
+    named = [thing for thing in scene.objects if lexicon().name(thing.label) in turn.answers]
+    if item.fact and item.fact.kind == "object" and len(named) == 1 and named[0].key in ids:
+        reference = {"type": "attribute_to_label", "object_id": ids[named[0].key], "attribute_keys": []}
         return "attributes_to_label", reference
     return None
 

@@ -1,0 +1,42 @@
+"""Stores a small workspace with its releases, as this version writes them: `python -m tests.release.store`.
+
+Run it when a format's number rises. The folders of earlier formats stay, and must go on opening.
+"""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from tests.release.sample import RECIPE, write_corpus
+from turnloom.build import build
+from turnloom.corpora import ingest
+from turnloom.filter import filter_items
+from turnloom.pipeline.releasing import release
+from turnloom.records import manifest
+from turnloom.records.recipe import WorldSettings
+from turnloom.workspace import Workspace, store
+
+STORED = Path(__file__).parent / "stored"
+
+
+def store_workspace(root):
+    """Version 1.0.0 is whole. Version 1.1.0 withholds its test split and holds pictures by reference."""
+    with tempfile.TemporaryDirectory() as scratch:
+        corpus = write_corpus(Path(scratch), scenes=2, licences=["CC0 1.0"])
+        ingest(root, [corpus / "shapes0.json"], images=corpus / "pictures", workers=1)
+    workspace = Workspace.open(root)
+    recipe = replace(RECIPE, worlds=WorldSettings(count=3), select=replace(RECIPE.select, max_per_image=1))
+    build(workspace, recipe, Path(), workers=1)
+    filter_items(workspace)
+    release(workspace, "1.0.0", unreviewed=True)
+    release(workspace, "1.1.0", unreviewed=True, withhold="test", by_reference=True)
+    (root / ".lock").unlink(missing_ok=True)
+
+
+if __name__ == "__main__":
+    folder = STORED / f"workspace-{store.FORMAT_VERSION}-release-{manifest.FORMAT_VERSION}"
+    shutil.rmtree(folder, ignore_errors=True)
+    store_workspace(folder)
+    print(f"Wrote {folder}")

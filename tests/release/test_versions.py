@@ -1,0 +1,177 @@
+import shutil
+from itertools import combinations
+from random import Random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from msgspec.structs import replace
+from PIL import Image
+
+from tests.release.sample import RECIPE, judge, make_workspace, rebuild
+from turnloom.corpora import ingest
+from turnloom.errors import InputError
+from turnloom.pipeline.releasing import release
+from turnloom.records.scene import Photo, Scene, Source
+from turnloom.release.splits import NEAR_BITS, Pin, Splitter, near_pairs
+from turnloom.release.verification import verify
+from turnloom.workspace import Workspace, views
+from turnloom.workspace.packaged import Release, read_items
+from turnloom.workspace.rewordings import reworded
+from turnloom.workspace.tables import ITEMS, SCENES
+
+HALVES = {"test": 0.5, "validation": 0.5}
+
+
+def scene(key, fingerprint, source=None):
+    photo = Photo(f"images/{key}.jpg", 1, 1, fingerprint=f"{fingerprint:016x}")
+    return Scene(key, (Source("coco", source or key),), photo)
+
+
+def splits_of(folder):
+    return {item.group: split for item, split in read_items(folder)}
+
+
+@given(st.lists(st.tuples(st.integers(0, 2**64 - 1), st.sets(st.integers(0, 63), max_size=8)), max_size=8))
+def test_the_search_for_near_duplicates_agrees_with_comparing_every_pair(draws):
+    values = [value for base, bits in draws for value in (base, base ^ sum(1 << bit for bit in bits))]
+    pairs = combinations(range(len(values)), 2)
+    assert set(near_pairs(values)) == {
+        (a, b) for a, b in pairs if (values[a] ^ values[b]).bit_count() <= NEAR_BITS
+    }
+
+
+def test_copies_share_a_split_and_others_follow_the_shares():
+    random = Random(0)
+    originals = [scene(f"a{n}", random.getrandbits(64)) for n in range(1000)]
+    near = [scene(f"b{n}", int(s.photo.fingerprint, 16) ^ 0b10101) for n, s in enumerate(originals[:50])]
+    same_id = [scene(f"c{n}", random.getrandbits(64), f"a{n}") for n in range(50)]
+    splitter = Splitter({"test": 0.8, "validation": 0.2}, [*originals, *near, *same_id], [])
+    assert all(len({splitter.split_of(f"{kind}{n}") for kind in "abc"}) == 1 for n in range(50))
+    assert 760 < sum(splitter.split_of(original.key) == "test" for original in originals) < 840
+
+
+def test_a_new_copy_joins_its_released_original_or_is_dropped_between_two():
+    pins = [Pin("old", "dev", f"{0:016x}"), Pin("other", "test", f"{0xFFF:016x}")]
+    assert Splitter(HALVES, [scene("new", 0b1 << 40)], pins).split_of("new") == "dev"
+    between = Splitter(HALVES, [scene("new", 0x3F)], pins)
+    assert [between.split_of(key) for key in ("old", "new", "other")] == ["dev", None, "test"]
+
+
+def test_a_photograph_saved_again_at_another_size_is_a_near_duplicate(data, tmp_path):
+    (tmp_path / "val2017").mkdir()
+    for path in sorted((data / "coco" / "val2017").iterdir())[:12]:
+        Image.open(path).resize([side * 2 // 3 for side in Image.open(path).size]).save(
+            tmp_path / "val2017" / path.name, quality=60
+        )
+    captions = data / "coco" / "annotations" / "captions_val2017.json"
+    copies = {}
+    for name, images in (("small", tmp_path), ("large", data / "coco")):
+        ingest(tmp_path / name, [captions], images=images / "val2017", workers=1)
+        copies[name] = {s.sources: s for s in views.scenes(Workspace.open(tmp_path / name))}
+    pairs = [(replace(small, sources=()), copies["large"][key]) for key, small in copies["small"].items()]
+    many = {f"split{number}": 0.01 for number in range(100)}
+    splitter = Splitter(many, [one for pair in pairs for one in pair], [])
+    assert [splitter.split_of(a.key) == splitter.split_of(b.key) for a, b in pairs] == [True] * 12
+    assert len({splitter.split_of(a.key) for a, _ in pairs}) > 8
+
+
+@pytest.mark.parametrize("shares", [{"test": 0}, {"../up": 1}, {"all": 1}, {"held-out": 1}])
+def test_splits_that_cannot_be_loaded_are_refused(shares):
+    with pytest.raises(InputError, match=r"select\.splits"):
+        Splitter(shares, [], [])
+
+
+def test_a_picture_keeps_its_split_when_the_seed_and_shares_change(corpus, released, workspace, tmp_path):
+    recipe = replace(RECIPE, seed=1, builders=("chains",), select=replace(RECIPE.select, splits={"train": 1}))
+    later = release(rebuild(workspace, recipe), "2.0.0", unreviewed=True)
+    elsewhere = make_workspace(tmp_path / "elsewhere", corpus, recipe)
+    carried = release(elsewhere, "2.0.0", unreviewed=True, splits_from=released)
+    assert splits_of(later.release) == splits_of(carried.release)
+    assert splits_of(later.release).items() <= splits_of(released).items()
+    assert set(splits_of(later.release).values()) == {"test", "validation"}
+
+
+def test_errata_drop_the_retired_item_and_nothing_else_though_the_workspace_moved_on(
+    cli, released, workspace
+):
+    at = ("-w", workspace.root, "--json")
+    before = dict(read_items(released))
+    reported = next(iter(before))
+    assert "is retired" in cli("release", "1.0.1", "--errata-of", "1.0.0", *at).err
+    assert cli("retire", reported.id, "unknown", "--reason", "x", *at).code == 2
+    assert cli("retire", reported.id, "--reason", "Two answers | fit", *at).code == 0
+    assert reported not in dict(read_items(release(workspace, "1.1.0", unreviewed=True).release))
+
+    workspace.replace(ITEMS, [], "sample")
+    workspace.commit({(SCENES, part): [] for part in workspace.parts(SCENES)})
+    shutil.rmtree(workspace.root / "images")
+    assert cli("release", "1.0.1", "--errata-of", "1.0.0", *at).code == 0
+    errata = workspace.root / "releases" / "1.0.1"
+    assert dict(read_items(errata)) == {item: split for item, split in before.items() if item != reported}
+    assert rf"| {reported.id} | Two answers \| fit |" in (errata / "README.md").read_text(encoding="utf-8")
+    assert verify(errata).ok
+
+    difference = cli("diff", "1.0.0", "1.0.1", *at).json
+    assert [(c["id"], c["reason"]) for c in difference["removed"]] == [
+        (reported.id, "retired: Two answers | fit")
+    ]
+    assert [difference[field] for field in ("added", "bump", "fits", "comparable")] == [
+        [],
+        "patch",
+        True,
+        False,
+    ]
+    assert "no model needs to run again" in difference["scores"]
+
+
+def test_diff_tells_changed_from_removed_and_added(cli, released, workspace):
+    chosen = [item for item, _ in read_items(released)]
+    edited, rejected = chosen[:2]
+    new = reworded(edited, [f"Now: {edited.turns[0].prompt}", *(turn.prompt for turn in edited.turns[1:])])
+    workspace.replace(ITEMS, [new, *chosen[1:]], "sample")
+    judge(workspace, reject=[rejected.id])
+    release(workspace, "1.1.0", unreviewed=True)
+
+    difference = cli("diff", "1.0.0", "1.1.0", "-w", workspace.root, "--json").json
+    assert [(c["was"], c["id"], c["reason"]) for c in difference["changed"]] == [
+        (edited.id, new.id, "turn 1: wording")
+    ]
+    assert {c["id"]: c["reason"] for c in difference["removed"]}[
+        rejected.id
+    ] == "rejected by the filter: not_visible"
+    assert [difference[field] for field in ("bump", "bump_made", "fits", "comparable")] == [
+        "major",
+        "minor",
+        False,
+        False,
+    ]
+    tasks = next(shift for shift in difference["shifts"] if shift["feature"] == "task")
+    share = sum(item.task == rejected.task for item in chosen) / len(chosen)
+    assert tasks["shares"][rejected.task][0] == pytest.approx(share, abs=1e-6)
+    assert tasks["total_variation"] > 0
+    assert "is too small" in cli("diff", "1.0.0", "1.1.0", "-w", workspace.root).out
+
+
+def test_additions_alone_are_minor_and_the_same_items_are_comparable(cli, workspace):
+    def verdict(before, after):
+        difference = cli("diff", before, after, "-w", workspace.root, "--json").json
+        return difference["bump"], difference["comparable"]
+
+    release(workspace, "1.0.1", unreviewed=True, by_reference=True)
+    release(
+        rebuild(workspace, replace(RECIPE, name="more", seed=3, builders=("worlds",))),
+        "1.1.0",
+        unreviewed=True,
+    )
+    assert verdict("1.0.0", "1.0.0") == ("none", True)
+    assert verdict("1.0.0", "1.0.1") == ("patch", True)
+    assert verdict("1.0.0", "1.1.0") == ("minor", False)
+
+
+def test_other_pixels_under_the_same_name_are_a_change(cli, released, workspace):
+    name = next(entry.name for entry in Release(released).pictures.values() if entry.origin == "edited")
+    workspace.images.load(name).rotate(180).save(workspace.images.path(name))
+    release(workspace, "1.0.1", unreviewed=True)
+    difference = cli("diff", "1.0.0", "1.0.1", "-w", workspace.root, "--json").json
+    assert {change["reason"] for change in difference["changed"]} == {"pictures drawn differently"}
