@@ -1,4 +1,4 @@
-"""Times `review push` of 3,113 chains with their pictures, and a pull, against a fresh local Label Studio.
+"""Times `review push` of 3,113 chains with their pictures, against a fresh local Label Studio.
 
 Usage: python benchmarks/review_push.py DATA [photos|worlds]
 
@@ -17,7 +17,6 @@ from turnloom.build import build, load_recipe
 from turnloom.corpora import ingest
 from turnloom.records.filtering import FilterOutcome, filter_basis
 from turnloom.records.funnel import Selected
-from turnloom.review.pull import pull
 from turnloom.review.push import push
 from turnloom.review.rounds import PushOptions
 from turnloom.review.serve import serving
@@ -48,18 +47,17 @@ def main(data: str, source: str = "photos") -> None:
     os.environ.pop("LABEL_STUDIO_API_KEY", None)
     with tempfile.TemporaryDirectory() as scratch:
         workspace = prepared(Path(scratch, "workspace"), Path(data), source)
+        children = os.times().children_user + os.times().children_system
         with serving(workspace.root, port=0):
-            steps = {
-                "push": lambda: push(workspace, "timed", PushOptions()),
-                "push again": lambda: push(workspace, "timed", PushOptions()),
-                "pull": lambda: pull(workspace, "timed"),
-            }
-            for name, step in steps.items():
-                load, start = os.getloadavg()[0], time.perf_counter()
-                tasks = step().tasks
-                seconds = time.perf_counter() - start
-                share = seconds / TARGET_SECONDS
-                print(f"{name}: {tasks:,} tasks, {seconds:.1f} s, {share:.2f} of target (load {load:.1f})")
+            start, own = time.perf_counter(), time.process_time()
+            pushed = push(workspace, "timed", PushOptions())
+            seconds, own = time.perf_counter() - start, time.process_time() - own
+        server = os.times().children_user + os.times().children_system - children
+        print(f"{pushed.tasks - pushed.planted:,} chains and {pushed.planted:,} planted checks")
+        print(
+            f"{seconds:.0f} s, {seconds / TARGET_SECONDS:.2f} of the target, at load {os.getloadavg()[0]:.1f}"
+        )
+        print(f"Processor time: {own:.0f} s here, and {server:.0f} s in the server, its start included")
         uploads = list(workspace.root.glob(".label-studio/media/upload/*/*"))
         print(f"{len(uploads):,} pictures, {sum(path.stat().st_size for path in uploads) / 1e6:.0f} MB")
 

@@ -97,6 +97,13 @@ def test_drafts_and_altered_or_foreign_tasks_decide_nothing(workspace):
     assert pulled.awaiting_reviewers == 4
 
 
+def test_an_added_column_or_ids_saved_as_text_change_nothing(workspace):
+    task = start(workspace)[0]
+    saved = exported(task, annotation(1) | {"completed_by": "1"}, annotation(2) | {"completed_by": 2.0})
+    saved["data"]["batch"] = "March"
+    assert hand_in(workspace, saved).accepted == 1
+
+
 def test_an_edit_replaces_a_vote_and_an_older_export_does_not_bring_it_back(workspace):
     task = start(workspace)[0]
     old = exported(task, annotation(1), annotation(2, **WRONG))

@@ -61,7 +61,7 @@ def parse_export(
     export: Any, where: str, round_: Round, tasks: Mapping[str, Assignment]
 ) -> list[ExportedTask]:
     try:
-        exported = msgspec.convert(export, list[ExportedTask])
+        exported = msgspec.convert(export, list[ExportedTask], strict=False)
     except msgspec.ValidationError as error:
         raise InputError(
             f"{where} is not a Label Studio export ({error}). Export the project as JSON, not JSON-MIN."
@@ -105,7 +105,7 @@ def read_verdicts(
 def _verdict(exported: dict[str, Any], assignment: Assignment, round_: Round) -> Verdict | str:
     """The annotation as a verdict, or the reason why it does not count."""
     try:
-        annotation = msgspec.convert(exported, _Annotation)
+        annotation = msgspec.convert(exported, _Annotation, strict=False)
         controls = _controls(annotation.result)
         if controls.pop("done", []) != ["done"]:
             raise _InvalidError

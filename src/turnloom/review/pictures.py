@@ -24,6 +24,7 @@ STORE_CONFIG = '<View><Image name="picture" value="$picture"/></View>'
 _FILES_A_REQUEST = 100
 _LONGEST_SIDE = 1600
 _FETCHED = 12
+_SCREEN_KEYS = ("task", "summary", "panel", "turns", "facts")
 # The quote before each keeps users' text, whose quotes are escaped, from matching.
 _NAMED = re.compile(r'(?<==\\")picture:images/([0-9a-f]+\.[a-z]+)')
 _UPLOADED = re.compile(r'(?<==\\")[^"\s]*/data/upload/\d+/[0-9a-f]+-([0-9a-f]+)_([a-z]+)\.jpg')
@@ -37,7 +38,8 @@ def addressed(screen: str, addresses: Mapping[str, str], server: str) -> Any:
 
 def unaddressed(data: Any) -> str:
     """The screen that task data shows: equal to the stored one unless someone altered the task."""
-    return _UPLOADED.sub(r"picture:images/\1.\2", json.dumps(data, sort_keys=True))
+    shown = {key: data[key] for key in _SCREEN_KEYS if key in data}  # People may add columns of their own.
+    return _UPLOADED.sub(r"picture:images/\1.\2", json.dumps(shown, sort_keys=True))
 
 
 def upload_pictures(

@@ -70,8 +70,8 @@ def send(
         data = addressed(task.screen, addresses, studio.url)
         if key not in present:
             missing.append(data)
-        elif present[key].data != data:  # Its pictures were uploaded again.
-            studio.update_task(present[key].id, data)
+        elif (moved := present[key].data | data) != present[key].data:  # Its pictures were uploaded again.
+            studio.update_task(present[key].id, moved)
     if missing:
         for start in progress.track(
             range(0, len(missing), _TASKS_A_REQUEST), "Importing tasks, 500 at a time"

@@ -110,7 +110,7 @@ def _controls(item: Item, turn: Turn, mode: Mode) -> dict[str, object]:
         kind = "open" if not turn.options else "several" if turn.multiple else "one"
         controls["letters"] = letters
         controls |= {
-            name: [0] if is_asked(turn) and name == kind else [] for name in ("one", "several", "open")
+            name: [name] if is_asked(turn) and name == kind else [] for name in ("one", "several", "open")
         }
     return controls
 
