@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from tests.audit.synthetic import PLANTERS, clean_items, with_splits, write_export
 from tests.conftest import unavailable
+from tests.release.store import STORED
 from turnloom.audit import audit_items, render_page
 from turnloom.records.filtering import FilterOutcome, filter_basis
 from turnloom.records.funnel import Selected
@@ -118,6 +119,14 @@ def test_a_workspace_is_audited_at_its_furthest_stage(cli, tmp_path):
     assert audited()[0] == 60
     workspace.replace(SELECTED, [Selected(item.id, "test") for item in ITEMS_90[1:3]])
     assert audited() == (2, "These are the items of the latest selection.")
+
+
+def test_a_release_is_audited_like_the_selection_it_came_from(cli):
+    workspace = STORED / "workspace-1-release-1"
+    released = cli("audit", workspace / "releases" / "1.0.0", "--json").json
+    selected = cli("audit", workspace, "--json").json
+    assert released["format"] == "release" and released["structure"] == selected["structure"]
+    assert {check["code"]: check["status"] for check in released["checks"]}["split_leak"] == "clear"
 
 
 def test_the_page_does_not_depend_on_order_or_process():

@@ -151,7 +151,10 @@ def judge(
         ]
         raised.sort(key=lambda pair: (pair[0].scope != ALL, -pair[0].size))
         if not raised:
-            nearest = min((e for e, _ in corrected), key=lambda e: (e.scope != ALL, e.p_value, -e.size))
+            nearest = min(
+                (e for e, _ in corrected),
+                key=lambda e: (e.scope != ALL, e.p_value, e.expected - (e.observed.low or 0)),
+            )
             suspected = [e for e, result in corrected if _is_suspect(e, result.least_size)]
             checks.append(
                 Check(code, "suspected", suspected[0]) if suspected else Check(code, "clear", nearest)

@@ -67,7 +67,7 @@ def filter_skew(rulings: Sequence[Ruling]) -> tuple[Outcome, tuple[Removal, ...]
             least_size=LEAST_SKEW,
             tries=len(stages),
         )
-    missing = Unavailable("It needs a workspace whose items were filtered or reviewed.")
+    missing = Unavailable("It needs the workspace in which the items were filtered or reviewed.")
     return results or missing, tuple(removals)
 
 
