@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: releases setup demo test test-cuda lint schemas
+.PHONY: docs releases setup demo test test-cuda lint schemas
 
 setup: $(READY)
 
@@ -32,3 +32,6 @@ releases: setup
 
 schemas: setup
 	$(BIN)/python -m turnloom.files.schemas schemas
+
+docs: setup
+	$(BIN)/python docs/make_task_page.py

@@ -106,6 +106,8 @@ class Cast:
             raise VoidError("too_small")
         if thing.label in words.comes_in_heaps and not facts.scene.rendered:
             raise VoidError("hard_to_count")
+        if not facts.scene.rendered and self._is_hard_to_make_out(thing):
+            raise VoidError("partly_hidden")
         if facts.scene.rendered:
             box = Corners.of(thing.box)
             nearer = [
@@ -113,3 +115,16 @@ class Cast:
             ]
             if sum(box.share_inside(other) for other in nearer) > _MOST_HIDDEN:
                 raise VoidError("partly_hidden")
+
+    def _is_hard_to_make_out(self, thing: SceneObject) -> bool:
+        facts, group = self.facts, lexicon().group_of.get(thing.label)
+        if thing.area and thing.area < self._min_share / 2 * facts.size[0] * facts.size[1]:
+            return True
+        # Of an oven or a couch that runs out of the frame on two sides, a picture shows only some surface.
+        if group in ("appliance", "piece of furniture") and thing.label not in lexicon().sprawling:
+            return facts.edges_touched(thing) >= 2
+        # Of a bag that someone wears, often only the straps show.
+        if thing.label in lexicon().one_each and group == "accessory":
+            box, people = Corners.of(thing.box), facts.by_label.get("person", ())
+            return any(box.share_inside(Corners.of(person.box)) > _MOST_HIDDEN for person in people)
+        return False

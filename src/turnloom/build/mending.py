@@ -15,7 +15,10 @@ def mended(item: Item, scene: Scene) -> Item | None:
     """The same turns with the golds that the scene now gives, if they can all be proved again.
 
     Twins and rubrics word what earlier answers named, so an answer that is pointed at may not change.
+    The prompts of concept and cycle items state their facts, and so are always built again.
     """
+    if item.kind != "chain":
+        return None
     facts = Facts(scene)
     history: list[Run] = []
     turns: list[Turn] = []

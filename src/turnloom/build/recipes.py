@@ -1,13 +1,13 @@
 """Reads recipes, and loads the task types that they add."""
 
-import importlib.util
 import tomllib
 from functools import cache
+from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 
 import msgspec
 
-from turnloom.build.tasks import TASKS
+from turnloom.build.tasks import TASKS, Task
 from turnloom.errors import InputError
 from turnloom.files.schemas import nearest, validate
 from turnloom.files.text import file_sha256, open_text
@@ -15,6 +15,7 @@ from turnloom.records.recipe import Recipe
 from turnloom.resources import data_folder
 
 _MAX_CHARACTERS = 2**20
+_SHIPPED_TASKS = dict(TASKS)
 _FAMILIES = ("static_spatial", "temporal_causal", "hybrid")
 
 
@@ -44,7 +45,8 @@ def load_recipe(name: str | Path) -> tuple[Recipe, Path]:
 
 
 def load_plugins(recipe: Recipe, folder: Path) -> list[str]:
-    """Run the recipe's plugin files, and return their hashes."""
+    """Make the task types the shipped ones and this recipe's own, and return its plugins' hashes."""
+    added: dict[str, Task] = {}
     hashes = []
     for plugin in recipe.plugins:
         path = folder / plugin
@@ -53,19 +55,32 @@ def load_plugins(recipe: Recipe, folder: Path) -> list[str]:
                 f"The recipe's plugin {path} does not exist. Paths start at the recipe's folder."
             )
         hashes.append(file_sha256(path))
-        _run_plugin(path, hashes[-1])
+        added |= _tasks_of(path, hashes[-1])
+    _reset_tasks(added)
     return hashes
 
 
+def _reset_tasks(added: dict[str, Task]) -> None:
+    TASKS.clear()
+    TASKS.update(_SHIPPED_TASKS | added)
+
+
 @cache
-def _run_plugin(path: Path, sha256: str) -> None:
-    spec = importlib.util.spec_from_file_location(f"turnloom_plugin_{sha256[:12]}", path)
-    if spec is None or spec.loader is None:
-        raise InputError(f"The recipe's plugin {path} is not a Python file.")
+def _tasks_of(path: Path, sha256: str) -> dict[str, Task]:
+    TASKS.clear()
     try:
-        spec.loader.exec_module(importlib.util.module_from_spec(spec))
+        specification = spec_from_file_location(f"turnloom_plugin_{sha256[:12]}", path)
+        if specification is None or specification.loader is None:
+            raise ImportError("it is not a Python file")
+        specification.loader.exec_module(module_from_spec(specification))
+        added = dict(TASKS)
     except Exception as error:
         raise InputError(f"The plugin {path} failed to load: {error!r}.") from error
+    finally:
+        _reset_tasks({})
+    if taken := sorted(added.keys() & _SHIPPED_TASKS.keys()):
+        raise InputError(f"{path}: turnloom has a task type called {taken[0]}. Rename yours.")
+    return added
 
 
 def _find(name: str | Path) -> Path:

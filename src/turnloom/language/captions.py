@@ -12,6 +12,7 @@ from turnloom.language.lexicon import lexicon
 _NOT_THE_REAL_THING = frozenset(
     {"toy", "stuffed", "model", "statue", "fake", "teddy", "no", "without", "shaped"}
 )
+_NOUNS_IN_ING = frozenset({"building", "ceiling", "clothing", "frosting", "painting", "topping"})
 _SIZE_WORDS = frozenset({"big", "large", "small", "little", "tall", "old", "young", "cute", "adult", "wild"})
 _NUMBERS = {word: n for n, word in enumerate(NUMBER_WORDS) if 1 <= n <= 6} | {str(n): n for n in range(1, 7)}
 _SPELLINGS = {"grey": "gray", "laying": "lying", "sits": "sitting", "stands": "standing", "walks": "walking"}
@@ -31,7 +32,8 @@ class Described(NamedTuple):
 
 def ends_noun(next_word: str) -> bool:
     """Whether a noun phrase ends before this word."""
-    return next_word in lexicon().after_a_noun or not next_word.isalpha() or next_word.endswith(("ing", "ed"))
+    participle = len(next_word) > 4 and next_word.endswith(("ing", "ed")) and next_word not in _NOUNS_IN_ING
+    return participle or next_word in lexicon().after_a_noun or not next_word.isalpha()
 
 
 def described_in(caption: str) -> list[Described]:

@@ -29,6 +29,8 @@ class Lexicon:
         for labels in entries["lookalikes"]:
             for label in labels:
                 self._lookalikes[label].update(labels)
+        for label, neighbours in entries["doubtful_beside"].items():
+            self._lookalikes[label].update(neighbours)
         for word, group in entries["hypernyms"].items():
             for label in self.groups[group]:
                 self._lookalikes[label].add(word)

@@ -1,9 +1,11 @@
 """The sentences in `builders/wording/`: prompts, rubric points and fixed phrases."""
 
 import tomllib
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
+from turnloom.errors import InputError
 from turnloom.language.english import capitalised
 from turnloom.resources import data_folder
 
@@ -18,8 +20,15 @@ def _tables() -> dict[str, dict[str, Any]]:
 
 
 def all_wordings() -> dict[str, list[str]]:
-    """Every prompt template's wordings. A plugin adds its own here."""
     return _tables()["prompts"]
+
+
+def add_wordings(template: str, wordings: Sequence[str]) -> None:
+    """Give a new template its wordings, with slots in braces. A chain picks one of them for each turn."""
+    if isinstance(wordings, str) or not wordings:
+        raise InputError(f"The template '{template}' needs a list of wordings.")
+    if all_wordings().setdefault(template, list(wordings)) != list(wordings):
+        raise InputError(f"There is a template called '{template}' already. Choose another name.")
 
 
 def prompt(template: str, variant: int, /, **slots: object) -> str:

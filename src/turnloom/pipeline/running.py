@@ -28,39 +28,40 @@ class RunSummary(Record, frozen=True):
 
 
 def run(
-    root: Path,
-    paths: Sequence[Path] = (),
+    workspace: str | Path,
+    paths: Sequence[str | Path] = (),
     *,
-    images: Path | None = None,
+    images: str | Path | None = None,
     recipe: str | Path = "chains",
     version: str = "0.1.0",
     unreviewed: bool = False,
     workers: int | None = None,
 ) -> RunSummary:
     """Ingest, build, filter, select and release. Each stage does only what an earlier run left undone."""
+    root = Path(workspace)
     loaded, folder = load_recipe(recipe)
     if not (paths or loaded.sources or "worlds" in loaded.builders or Workspace.exists(root)):
         raise InputError("There is nothing to build on. Name annotation files, or a recipe with sources.")
     if paths:
-        ingest(root, paths, images=images, workers=workers)
+        ingest(root, list(map(Path, paths)), images=Path(images) if images else None, workers=workers)
     ingest_sources(root, loaded, folder, workers)
-    workspace = Workspace.open_or_create(root)
-    with workspace.locked():
-        built = build(workspace, loaded, folder, workers=workers)
+    opened = Workspace.open_or_create(root)
+    with opened.locked():
+        built = build(opened, loaded, folder, workers=workers)
         if not built.items:
             raise InputError(
                 f"No item could be built. `turnloom status -w {root}` says what stood in the way."
             )
         notice(f"Built {built.items:,} candidates with {built.turns:,} turns.")
-        filtered = filter_items(workspace)
+        filtered = filter_items(opened)
         notice(f"The filter kept {filtered.kept:,} and rejected {filtered.rejected:,}.")
         counts = (filtered.kept + filtered.rejected, filtered.kept, filtered.rejected)
-        if not unreviewed and (obstacle := review_standing(workspace).obstacle):
+        if not unreviewed and (obstacle := review_standing(opened).obstacle):
             advice = (
                 f"{obstacle} Then run `turnloom release {version} -w {root}`. "
                 "To release now with no human review, add --unreviewed."
             )
-            return RunSummary(*counts, select_items(workspace, unreviewed=True), None, advice)
-        released = release(workspace, version, unreviewed=unreviewed)
-        selected = sum(1 for _ in workspace.read(SELECTED))
+            return RunSummary(*counts, select_items(opened, unreviewed=True), None, advice)
+        released = release(opened, version, unreviewed=unreviewed)
+        selected = sum(1 for _ in opened.read(SELECTED))
     return RunSummary(*counts, selected, Path(released.release), None)

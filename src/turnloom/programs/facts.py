@@ -15,7 +15,8 @@ from turnloom.records.scene import Scene, SceneObject
 MAX_COUNT = 6
 # Shares of the picture.
 _SMALLEST_COUNTED = 0.004
-# A box this thin shows a sliver of its object, often one cut off by the frame.
+_SMALLEST_CUT_OFF = 0.025
+_AT_THE_EDGE = 0.006
 _THINNEST_SIDE = 0.04
 
 NO_SCENE = Scene("", ())
@@ -52,7 +53,19 @@ class Facts:
         return thing.box[2] * thing.box[3] / (self.size[0] * self.size[1])
 
     def is_sliver(self, thing: SceneObject) -> bool:
-        return min(thing.box[2], thing.box[3]) < _THINNEST_SIDE * min(self.size)
+        """Whether the box shows too little of its object: a thin strip, or a hand at the frame's edge."""
+        if min(thing.box[2], thing.box[3]) < _THINNEST_SIDE * min(self.size):
+            return True
+        return (
+            not self.scene.rendered
+            and self.edges_touched(thing) > 0
+            and self.share(thing) < _SMALLEST_CUT_OFF
+        )
+
+    def edges_touched(self, thing: SceneObject) -> int:
+        box = Corners.of(thing.box)
+        gaps = (box.left, box.top, self.size[0] - box.right, self.size[1] - box.bottom)
+        return sum(gap < _AT_THE_EDGE * max(self.size) for gap in gaps)
 
     def instances(self, label: str) -> list[SceneObject]:
         """Every annotated `label`, unless a crowd or a lookalike may hide another."""

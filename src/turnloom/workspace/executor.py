@@ -1,10 +1,9 @@
 """Runs a stage's function over its shards, in this process or on several."""
 
-import os
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
+from collections.abc import Callable, Sequence
 from typing import TypeVar
+
+from joblib import Parallel, cpu_count, delayed
 
 from turnloom.progress import track
 
@@ -20,20 +19,8 @@ def run_jobs(
 ) -> list[Result]:
     """The results of `work`, in the order of `jobs`. Unset, `workers` is every usable core."""
     if workers is None:
-        workers = _usable_cores() if len(jobs) >= _FEWEST_PARALLEL_JOBS else 1
-    return list(track(_results(work, jobs, min(workers, len(jobs))), description, len(jobs)))
-
-
-def _results(work: Callable[[Job], Result], jobs: Sequence[Job], workers: int) -> Iterator[Result]:
-    if workers <= 1:
-        yield from map(work, jobs)
-        return
-    pool = ProcessPoolExecutor(workers, mp_context=get_context("spawn"))
-    try:
-        yield from pool.map(work, jobs)
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        workers = cpu_count() if len(jobs) >= _FEWEST_PARALLEL_JOBS else 1
+    if not jobs:
+        return []
+    results = Parallel(min(workers, len(jobs)), return_as="generator")(delayed(work)(job) for job in jobs)
+    return list(track(results, description, len(jobs)))

@@ -1,7 +1,7 @@
 """Image turns that change what a photograph shows, and questions on what the model was free to draw."""
 
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import combinations, product
 
 from turnloom.build.chain import Chain
 from turnloom.build.draft import Draft, Phrase, Said
@@ -12,6 +12,8 @@ _FREE_COLORS = ("red", "green", "blue", "yellow", "purple")
 # Small, easy to count, and at home in any picture.
 _FREE_THINGS = ("balloon", "butterfly", "soap bubble", "paper airplane")
 _MOST_FREE = 4
+# As a share of the picture: beside anything larger, there is no room for more.
+_LARGEST_ADDED = 0.3
 
 
 def remove(chain: Chain, thing: Said | None = None, picture: Said | None = None) -> Iterator[Draft]:
@@ -25,9 +27,10 @@ def remove(chain: Chain, thing: Said | None = None, picture: Said | None = None)
 
 def add_more(chain: Chain, picture: Said | None = None) -> Iterator[Draft]:
     """More of a kind that is there already, so that the total needs both the photo and the history."""
-    view = chain.picture(picture)
+    view, facts = chain.picture(picture), chain.cast.facts
     for label in chain.cast.countable:
-        if label not in lexicon().fixed and label not in lexicon().sprawling:
+        has_room = max(map(facts.share, facts.by_label[label])) <= _LARGEST_ADDED
+        if has_room and label not in lexicon().fixed and label not in lexicon().sprawling:
             for number in (1, 2, 3):
                 things = counted(number, lexicon().name(label)).replace(" ", " more ", 1)
                 yield Draft(("add", view.program, label, number), "add", {"picture": view, "things": things})
@@ -35,10 +38,10 @@ def add_more(chain: Chain, picture: Said | None = None) -> Iterator[Draft]:
 
 def move(chain: Chain, thing: Said | None = None, picture: Said | None = None) -> Iterator[Draft]:
     view = chain.picture(picture)
-    for subject in chain.things(thing):
-        for side in ("left", "right"):
-            program = ("move", view.program, subject.program, side)
-            yield Draft(program, "move", {"picture": view, "thing": subject, "side": side})
+    for subject, anchor, side in product(chain.things(thing), chain.things(), ("left", "right")):
+        if subject.alone != anchor.alone:
+            program = ("move", view.program, subject.program, side, anchor.program)
+            yield Draft(program, "move", {"picture": view, "thing": subject, "side": side, "other": anchor})
 
 
 def swap(chain: Chain, picture: Said | None = None) -> Iterator[Draft]:

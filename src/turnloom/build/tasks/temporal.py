@@ -6,7 +6,7 @@ from turnloom.build.tasks.registry import task
 
 CHANGE_NUMBER = (changes.add_more, changes.remove)
 RECOUNT = (counts.count_kind, counts.count_kind, counts.count_openly, picks.pick_commonest_kind)
-REPLACE = (questions.ask_placed, picks.pick_across, picks.pick_neighbour)
+REPLACE = (questions.ask_half, questions.ask_placed, picks.pick_across, picks.pick_neighbour)
 
 
 @task("temporal_causal")
@@ -30,13 +30,13 @@ def swap_places(chain: Chain) -> None:
     """Swap two things, perhaps twice, and say where things now stand."""
     picture = chain.add(changes.swap)
     picture = chain.maybe(changes.swap, 0.4, picture=picture) or picture
-    chain.add((questions.ask_half, *REPLACE), picture=picture)
+    chain.add(REPLACE, picture=picture)
     chain.maybe(REPLACE, 0.4, picture=picture)
 
 
 @task("temporal_causal", things=2)
 def move_and_compare(chain: Chain) -> None:
-    """Move a thing across the picture, and say what it now lies beside."""
+    """Move one thing beside another, and say where it now is."""
     picture = chain.add(changes.move)
     picture = chain.maybe((changes.move, changes.remove), 0.4, picture=picture) or picture
     chain.add(REPLACE, picture=picture)

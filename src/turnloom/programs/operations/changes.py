@@ -8,6 +8,7 @@ from turnloom.language.wording import rubric
 from turnloom.programs.geometry import Corners
 from turnloom.programs.interpreter import Run, apply_operation, operation
 from turnloom.programs.operations.edits import edited, target_box
+from turnloom.programs.operations.layout import located, tell
 from turnloom.programs.operations.objects import value_of
 from turnloom.programs.values import Answer, Thing, VoidError, choice_of, number_answer
 from turnloom.programs.view import Placed, View
@@ -16,8 +17,8 @@ from turnloom.records.scene import Attribute
 
 # Shares of the picture's width.
 _WIDEST_MOVED = 0.4
-_SHORTEST_MOVE = 0.3
-_EDGE_GAP = 0.02
+_SHORTEST_MOVE = 0.2
+_MOVE_GAP = 0.02
 # An object this far inside another's box may be carried by it, and may leave with it.
 _CARRIED = 0.5
 _SWAPPED_AREA_RATIO = 4
@@ -46,17 +47,22 @@ def add(run: Run, view: View, label: str, number: int) -> View:
 
 
 @operation("move")
-def move(run: Run, view: View, thing: Thing, side: str) -> View:
-    box, width = _movable(view, thing), view.size[0]
-    across = _EDGE_GAP * width - box.left if side == "left" else (1 - _EDGE_GAP) * width - box.right
+def move(run: Run, view: View, thing: Thing, side: str, anchor: Thing) -> View:
+    """Put the thing beside the anchor, so that where it ends up needs a look at the picture."""
+    box, beside, width = _movable(view, thing), located(run, view, anchor), view.size[0]
+    gap = _MOVE_GAP * width
+    across = beside.left - gap - box.right if side == "left" else beside.right + gap - box.left
+    moved = box.shifted(across, beside.bottom - box.bottom)
+    if moved.left < 0 or moved.right > width or thing == anchor:
+        raise VoidError("cannot_move")
     if abs(across) < _SHORTEST_MOVE * width:
         raise VoidError("already_done")
-    objects = _disturbed(view, box, box.shifted(across, 0))
-    objects[thing.key] = view.objects[thing.key]._replace(box=box.shifted(across, 0))
-    note = f"with the {thing.name} moved to the far {side}"
-    return edited(
-        view, ("move", thing, side), note, rubric("move", thing=thing.name, side=side), objects=objects
-    )
+    objects = _disturbed(view, box, moved)
+    objects[thing.key] = view.objects[thing.key]._replace(box=moved)
+    tell(run, view, anchor, "x")
+    note = f"with the {thing.name} moved to the {side} of the {anchor.name}"
+    points = rubric("move", thing=thing.name, side=side, other=anchor.name)
+    return edited(view, ("move", thing, side, anchor), note, points, objects=objects)
 
 
 @operation("swap")

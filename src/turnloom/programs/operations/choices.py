@@ -145,12 +145,14 @@ def present(run: Run, *labels: str) -> Answer:
 @operation("absent")
 def absent(run: Run, *labels: str) -> Answer:
     answer = _kind_of(_sole([label for label in labels if not is_there(run, label)]), labels)
-    return Answer(answer.right, answer.wrong, fixed_options=True)
+    return Answer(answer.right, answer.wrong, "things", fixed_options=True)
 
 
 @operation("most")
 def most(run: Run, view: View, which: str, *labels: str) -> Answer:
     counts = {label: len(every(run, view, label).keys) for label in labels}
+    if 0 in counts.values():
+        raise VoidError("already_told")
     sign = 1 if which == "most" else -1
     winner = _beats_all(labels, lambda a, b: sign * counts[a] > sign * counts[b])
     run.decide_by(*(("count", label) for label in labels))

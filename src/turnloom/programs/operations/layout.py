@@ -150,4 +150,4 @@ def _position(view: View, thing: Thing, axis: str) -> tuple[str, str]:
 
 def _moves(view: View, thing: Thing) -> int:
     """How often the thing was moved or swapped. Its height in the picture is then the model's to choose."""
-    return sum(step[0] in ("swap", "move") and thing in step for step in view.steps)
+    return sum(thing in {"swap": step[1:], "move": step[1:2]}.get(step[0], ()) for step in view.steps)
