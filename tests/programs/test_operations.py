@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
@@ -109,6 +109,7 @@ def test_the_tracked_box_is_where_the_drawn_picture_has_the_object(turns, croppe
     program = ("crop_half", PHOTO, "left") if cropped else PHOTO
     for how in turns:
         program = ("turn", program, how)
+    assume(gold(farm(), program) != "void: already_done")
     view = run_all(farm(), program)[0].picture
     drawn = draw(drawing_of(view).spec, lambda _: photo)
     assert drawn.size == view.size

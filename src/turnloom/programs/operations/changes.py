@@ -28,6 +28,7 @@ _SWAPPED_AREA_RATIO = 4
 def remove(run: Run, view: View, thing: Thing) -> View:
     objects = _disturbed(view, target_box(view, thing))
     objects[thing.key] = objects[thing.key]._replace(shown="gone")
+    run.tells.add(("seen", thing.key))
     points = rubric("remove", thing=thing.name)
     return edited(view, ("remove", thing), f"without the {thing.name}", points, objects=objects)
 

@@ -32,6 +32,9 @@ def turn(run: Run, view: View, how: str) -> View:
         for key, placed in view.objects.items()
     }
     sideways = how.endswith("clockwise")
+    frame = tuple(turned(corners, how, view.size) for corners in view.frame)
+    if frame == run.facts.view.frame and all(step[0] == "turn" for step in view.steps):
+        raise VoidError("already_done")
     return edited(
         view,
         ("turn", how),
@@ -39,7 +42,7 @@ def turn(run: Run, view: View, how: str) -> View:
         rubric("turn", turned=phrase(f"turned.{how}"), check=phrase(f"turn_check.{how}")),
         stroke=("turn", how),
         size=(view.size[1], view.size[0]) if sideways else view.size,
-        frame=tuple(turned(corners, how, view.size) for corners in view.frame),
+        frame=frame,
         objects=objects,
     )
 
@@ -99,6 +102,7 @@ def mask(run: Run, view: View, thing: Thing, ink: str) -> View:
     cover = _pixels(target_box(view, thing), view)
     objects = {key: covered(placed, cover) for key, placed in view.objects.items()}
     objects[thing.key] = objects[thing.key]._replace(shown="gone")
+    run.tells.add(("seen", thing.key))
     return edited(
         view,
         ("mask", thing, ink),
