@@ -85,7 +85,7 @@ def test_a_real_export_with_every_irregularity(review, studio, people, tmp_path)
     counts = review("pull", "--file", tmp_path / "export.json")["annotations"]
     assert counts == dict.fromkeys(counts, 1) | {"known": 0, "unknown_task": 0}
     assert review("pull")["annotations"] == counts | {"known": 3, "new": 0, "edited": 0, "repeated": 0}
-    assert review("push")["added"] == 1
+    assert review("push")["added"] == 2  # Clean copies of the altered and the doubled task.
 
 
 def test_a_task_filled_up_by_answers_that_do_not_count_is_offered_again(review, studio, people):

@@ -49,6 +49,7 @@ class _Annotation(msgspec.Struct):
 class ExportedTask(msgspec.Struct):
     data: dict[str, Any]
     id: int | None = None
+    project: int | None = None
     annotations: list[dict[str, Any]] = []
     drafts: list[Any] = []
 
@@ -73,13 +74,13 @@ def parse_export(
 
 def filled_tasks(
     exported: list[ExportedTask], round_: Round, tasks: Mapping[str, Assignment]
-) -> Iterator[int]:
-    """The ids of tasks that the server offers to nobody any more, whether or not their answers count."""
+) -> Iterator[str]:
+    """The tasks that the server offers to nobody any more, whether or not their answers count."""
     for task in exported:
         assignment = tasks.get(str(task.data.get("task")))
         answers = sum(not annotation.get("was_cancelled") for annotation in task.annotations)
-        if assignment and task.id is not None and answers >= round_.overlap(assignment.stage):
-            yield task.id
+        if assignment and answers >= round_.overlap(assignment.stage):
+            yield f"{task.project}/{task.id}"
 
 
 def read_verdicts(

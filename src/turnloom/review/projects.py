@@ -115,7 +115,7 @@ def _intact(
     filled = set(round_.filled)
     for remote in sorted(studio.tasks(project), key=lambda remote: not remote.touched):
         key = str(remote.data.get("task"))
-        if key not in waiting or remote.id in filled:
+        if key not in waiting or f"{project}/{remote.id}" in filled:
             continue
         if key not in intact and unaddressed(remote.data) == waiting[key].screen:
             intact[key] = remote

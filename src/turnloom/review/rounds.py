@@ -57,8 +57,11 @@ class Round(Record, frozen=True):
     expert_project_id: int | None = None
     people: tuple[Person, ...] = ()
     pulled: str | None = None
-    filled: tuple[int, ...] = ()
-    """Tasks on the server that had all their answers when pulled. If too few counted, a new copy is sent."""
+    filled: tuple[str, ...] = ()
+    """Tasks on the server that had all their answers when pulled. If too few counted, a new copy is sent.
+
+    Each is `project/task`: the server gives the task ids of a deleted project out again.
+    """
 
     def overlap(self, stage: ReviewStage) -> int:
         return self.reviewers if stage == "review" else 1
