@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from PIL import Image
 
 from tests.release.sample import RECIPE, files_of, judge, make_workspace, rebuild, review
+from turnloom.build import load_recipe
 from turnloom.errors import GateError, InputError
 from turnloom.pipeline import releasing
 from turnloom.pipeline.releasing import release, select_items
@@ -70,8 +71,10 @@ def test_the_reader_gives_back_the_selection_its_scenes_and_its_pictures(made, r
         assert opened.picture_bytes(name) == made.images.path(name).read_bytes()
 
 
-def test_separate_workspaces_give_the_same_bytes(corpus, released, tmp_path):
-    other = make_workspace(tmp_path / "other", shutil.copytree(corpus, tmp_path / "moved"), reverse=True)
+def test_another_workspace_built_from_the_released_recipe_gives_the_same_bytes(corpus, released, tmp_path):
+    recipe, _ = load_recipe(released / "recipes" / "sample.toml")
+    moved = shutil.copytree(corpus, tmp_path / "moved")
+    other = make_workspace(tmp_path / "other", moved, recipe, reverse=True)
     again = release(other, "v1.0.0", unreviewed=True, out=tmp_path / "elsewhere")
     assert files_of(again.release) == files_of(released)
 

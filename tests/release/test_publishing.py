@@ -217,7 +217,7 @@ def test_licences_stop_a_public_release_until_either_mend(hub, cli, workspace, f
 
     upload(second, "lab/filtered", public=True)
     by_reference = release(workspace, "1.0.1", unreviewed=True, by_reference=True).release
-    upload(Release(by_reference), "lab/by-reference", public=True)
+    assert cli("publish", by_reference, "lab/by-reference", "--public").code == 0
     assert [repo.private for repo in hub.repos.values()] == [False, False]
 
 

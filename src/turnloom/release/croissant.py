@@ -29,6 +29,7 @@ _MEDIA_TYPES = {
     "parquet": _PARQUET,
     "jsonl": "application/jsonlines",
     "json": "application/json",
+    "toml": "application/toml",
     "html": "text/html",
 }
 _ITEM_FIELDS = {
@@ -50,7 +51,7 @@ _TURN_LISTS = {
     "answers": ("sc:Text", "The right option texts, or the accepted answers where there are no options."),
     "rubric": ("sc:Text", "What an image turn's picture must show."),
 }
-# Croissant's reader keeps only the first match of a path, so a list of pictures cannot be described.
+# Croissant's reader keeps only the first match of a path, and casts it only in a repeated field.
 _FIRST_IMAGE = ("sc:ImageObject", "The first of the turn's `images`, if it has any.")
 
 
@@ -105,15 +106,15 @@ def _record_set(name: str, by_reference: bool) -> dict[str, Any]:
             described | {"dataType": data_type, "source": source} | ({"repeated": True} if repeated else {})
         )
 
-    singles = _TURN_FIELDS if by_reference else _TURN_FIELDS | {"first_image": _FIRST_IMAGE}
+    lists = _TURN_LISTS if by_reference else _TURN_LISTS | {"first_image": _FIRST_IMAGE}
     turns = {
         "@type": "cr:Field",
         "@id": f"{name}/turns",
         "description": "The item's turns, in order.",
         "repeated": True,
         "subField": [
-            *(field(f"turns/{member}", *about) for member, about in singles.items()),
-            *(field(f"turns/{member}", *about, repeated=True) for member, about in _TURN_LISTS.items()),
+            *(field(f"turns/{member}", *about) for member, about in _TURN_FIELDS.items()),
+            *(field(f"turns/{member}", *about, repeated=True) for member, about in lists.items()),
         ],
     }
     return {

@@ -21,6 +21,7 @@ def load_back(release: Release, repo: str, tag: str) -> int:
         loading = subprocess.run(
             [sys.executable, "-m", __name__, repo, tag, *shards_by_config(release.manifest)],
             env=os.environ | caches | {"HF_UPDATE_DOWNLOAD_COUNTS": "0"},
+            cwd=cache,  # Elsewhere, a folder with the name of the repository would be loaded.
             capture_output=True,
             text=True,
             errors="replace",

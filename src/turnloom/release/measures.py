@@ -7,6 +7,8 @@ from pathlib import PurePath
 from statistics import fmean
 from typing import Any
 
+import msgspec
+
 from turnloom.records.item import Item, Turn
 from turnloom.records.manifest import CONFIGS, Contents, FilterRecord, Floor, FunnelStep, Provenance
 from turnloom.workspace import Workspace, views
@@ -51,7 +53,10 @@ def provenance_of(workspace: Workspace, selected: int, filter_record: FilterReco
         FunnelStep("select", "items", selected, _ranked(dropped["select"])),
     )
     return Provenance(
-        recipes=tuple(_portable(json.loads(built.document)) for built in views.built_recipes(workspace)),
+        recipes=tuple(
+            _portable(json.loads(msgspec.json.encode(built.recipe)))
+            for built in views.built_recipes(workspace)
+        ),
         sources=tuple(sorted(workspace.read(SOURCES), key=lambda source: (source.name, source.sha256))),
         corrections=len(workspace.entries(PATCHES)),
         filter=filter_record,

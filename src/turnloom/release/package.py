@@ -2,16 +2,20 @@
 
 import hashlib
 import json
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import msgspec
+import tomli_w
 from msgspec.structs import replace
 from PIL import Image
 
+from turnloom.errors import InputError
 from turnloom.files.pictures import decode_picture, upright_rgb
 from turnloom.files.schemas import validate
 from turnloom.files.text import file_sha256
@@ -45,6 +49,10 @@ class Material:
 
 def write_release(folder: Path, manifest: Manifest, material: Material, audit: Audit, page: str) -> Manifest:
     """Write every file, and return `manifest` with their hashes and its seal."""
+    # The recipes' names become file names, and may come from another person's manifest.
+    for recipe in manifest.provenance.recipes:
+        if not re.fullmatch(r"\w[\w.-]*", str(recipe.get("name", ""))):
+            raise InputError(f"Version {manifest.version} has a recipe with no valid name. Fetch it again.")
     entries = dict(material.entries)
     files = list(_write_items(folder, manifest, material, entries))
     encode = msgspec.json.Encoder().encode_lines
@@ -53,6 +61,10 @@ def write_release(folder: Path, manifest: Manifest, material: Material, audit: A
         _write(folder, SCENES, encode(sorted(material.scenes, key=lambda scene: scene.key))),
         _write(folder, AUDIT, _json(audit)),
         _write(folder, AUDIT_PAGE, page.encode()),
+        *(
+            _write(folder, f"recipes/{recipe['name']}.toml", tomli_w.dumps(_without_nulls(recipe)).encode())
+            for recipe in manifest.provenance.recipes
+        ),
     ]
     licences = tally(entry.licence or "unknown" for entry in entries.values() if entry.origin == "source")
     manifest = replace(manifest, seal=UNSEALED, files=tuple(files), picture_licences=licences)
@@ -108,8 +120,16 @@ def _write_items(
 
 
 def _write(folder: Path, name: str, content: bytes) -> ReleaseFile:
+    (folder / name).parent.mkdir(exist_ok=True)
     (folder / name).write_bytes(content)
     return ReleaseFile(name, len(content), hashlib.sha256(content).hexdigest())
+
+
+def _without_nulls(node: Any) -> Any:
+    """TOML says null by leaving a key out."""
+    if isinstance(node, dict):
+        return {key: _without_nulls(value) for key, value in node.items() if value is not None}
+    return [_without_nulls(value) for value in node] if isinstance(node, list) else node
 
 
 def _json(document: object) -> bytes:
