@@ -22,7 +22,7 @@ def files_in(folder):
 
 
 def test_ids_join_as_text_and_repeated_annotation_ids_lose_nothing(tmp_path):
-    cat = {**DOG, "image_id": "1", "category_id": "2", "bbox": ["100", "20", "50", "40.5"]}
+    cat = {**DOG, "image_id": "1", "category_id": "2", "iscrowd": 0.0, "bbox": ["100", "20", "50", "40.5"]}
     (scene,), skipped = scenes_after(
         tmp_path, write_coco(tmp_path / "in", [DOG, cat, {**DOG, "image_id": 9}])
     )

@@ -57,11 +57,10 @@ def build_chains(scene: Scene, recipe: Recipe, dropped: Counter[str]) -> Iterato
                 dropped[f"chain_{error.reason}"] += 1
                 tasks.remove(task)
                 continue
-            programs = frozenset(turn.program for turn in chain.turns)
-            if programs in built:
+            if substance(chain) in built:
                 dropped["chain_duplicate"] += 1
                 continue
-            built.add(programs)
+            built.add(substance(chain))
             yield item_of(chain, "chain", task.name, lineage, recipe, family=task.family)
     if not built:
         dropped["scene_without_chains"] += 1
@@ -78,6 +77,14 @@ def attempt(cast: Cast, task: Task, settings: ChainSettings, random: Random, rou
             if not tries_left or not chain.said:
                 raise
     return chain
+
+
+def substance(chain: Chain) -> object:
+    """Equal for chains that differ only in wording, or in the order of their options or turns."""
+    return frozenset(
+        (t.template, t.images, t.rubric, frozenset(t.options), frozenset(t.answers), frozenset(t.objects))
+        for t in chain.turns
+    )
 
 
 def wanted_tasks(settings: ChainSettings) -> list[Task]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from random import Random
 
 from turnloom.build.cast import Cast
-from turnloom.build.chains import attempt, wanted_tasks
+from turnloom.build.chains import attempt, substance, wanted_tasks
 from turnloom.build.draft import StuckError
 from turnloom.build.items import item_of
 from turnloom.programs.facts import NO_SCENE, Facts
@@ -23,7 +23,7 @@ def build_worlds(recipe: Recipe, dropped: Counter[str]) -> Iterator[Item]:
     tasks = [task for task in wanted_tasks(settings) if task.needs == "world"]
     weights = [settings.tasks.get(task.name, 1) for task in tasks]
     cast = Cast(Facts(NO_SCENE), settings.min_object_share)
-    built: set[str] = set()
+    built: set[object] = set()
     draw = failures = 0
     while tasks and len(built) < recipe.worlds.count and failures < _PATIENCE:
         draw, failures = draw + 1, failures + 1
@@ -35,10 +35,9 @@ def build_worlds(recipe: Recipe, dropped: Counter[str]) -> Iterator[Item]:
         except StuckError as error:
             dropped[f"chain_{error.reason}"] += 1
             continue
-        programs = digest([turn.program for turn in chain.turns])
-        if programs in built:
+        if substance(chain) in built:
             dropped["chain_duplicate"] += 1
             continue
-        built.add(programs)
+        built.add(substance(chain))
         failures = 0
         yield item_of(chain, "chain", task.name, lineage, recipe, family=task.family)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct, field
 
-from turnloom.corpora.entries import Entry, Format, Id, text_id, tidy_label, typed_rows
+from turnloom.corpora.entries import Entry, Format, Id, Text, text_id, tidy_label, typed_rows
 from turnloom.files.json_stream import json_items
 from turnloom.records.funnel import Drop
 from turnloom.records.scene import Attribute, Box, Relation, Scene, SceneObject, Source
@@ -27,7 +27,7 @@ _RADII = {"small": 0.35, "large": 0.7}
 
 
 class _Object(Struct):
-    shape: str
+    shape: Text
     color: str
     size: str
     material: str = ""
@@ -35,6 +35,9 @@ class _Object(Struct):
     rotation: float = 0
     bbox: Box | None = None
     """Not in CLEVR itself; renderers that reuse its layout can give the exact box."""
+
+    def __post_init__(self) -> None:
+        self.shape, self.size = tidy_label(self.shape), tidy_label(self.size)
 
 
 class _Scene(Struct):
@@ -54,7 +57,7 @@ def read_scenes(path: Path) -> Iterator[Entry | Drop]:
         objects = tuple(
             SceneObject(
                 f"o{index}",
-                tidy_label(thing.shape),
+                thing.shape,
                 thing.bbox or _projected(thing, math.atan2(right[1], right[0])),
                 _attributes(thing),
             )

@@ -39,7 +39,7 @@ class _Instance(Struct):
     category_id: Id
     bbox: Box
     area: float | None = None
-    iscrowd: bool | None = None
+    iscrowd: bool | float | None = None
     segmentation: Any = None
 
 
@@ -51,7 +51,11 @@ class _Caption(Struct):
 def read_instances(path: Path) -> Iterator[Entry | Drop]:
     drops: list[Drop] = []
     categories = typed_rows(json_items(path, "categories.item"), _Named, "category", drops)
-    labels = {text_id(category.id): tidy_label(category.name) for category in categories}
+    labels = {
+        text_id(category.id): tidy_label(category.name)
+        for category in categories
+        if category.name.strip(" _")
+    }
     objects: dict[str, list[SceneObject]] = defaultdict(list)
     incomplete = set()
     for position, raw in enumerate(json_items(path, "annotations.item"), start=1):

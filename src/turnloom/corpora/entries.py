@@ -1,9 +1,11 @@
 """What a reader gives: entries about pictures not yet found, and drops for the records it cannot use."""
 
+import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 
@@ -13,6 +15,9 @@ from turnloom.records.scene import Scene
 
 Row = TypeVar("Row", bound=msgspec.Struct)
 Id = str | int | float
+Text = Annotated[str, msgspec.Meta(pattern=r"\S")]
+
+_UNPRINTABLE = re.compile(r"\x1b\[[0-9;]*m|[\x00\u200b\ufeff]")
 
 
 class Entry(Record, frozen=True):
@@ -48,11 +53,15 @@ def text_id(value: Id) -> str:
 
 
 def tidy(text: str) -> str:
-    return " ".join(text.split())
+    return " ".join(unicodedata.normalize("NFC", _UNPRINTABLE.sub("", text)).split())
 
 
 def tidy_label(label: str) -> str:
-    return tidy(label.replace("_", " ")).lower()
+    """
+    >>> tidy_label(" Teddy_bear. ")
+    'teddy bear'
+    """
+    return tidy(unicodedata.normalize("NFKC", label).replace("_", " ")).lower().rstrip(".")
 
 
 def typed_rows(rows: Iterable[Any], row_type: type[Row], where: str, drops: list[Drop]) -> Iterator[Row]:

@@ -52,7 +52,7 @@ def read_scene_graphs(path: Path) -> Iterator[Entry | Drop]:
             Relation(key, tidy_label(relation.name), text_id(relation.object))
             for key, thing in sorted(graph.objects.items())
             for relation in thing.relations
-            if relation.name not in _FROM_BOXES
+            if tidy_label(relation.name) not in _FROM_BOXES
         )
         scene = Scene("", (Source(CORPUS, text_id(image_id)),), objects=objects, relations=relations)
         yield Entry(scene, size=(graph.width, graph.height))

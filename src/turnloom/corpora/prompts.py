@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct, field
 
-from turnloom.corpora.entries import Entry, Format, Id, text_id, tidy, typed_rows
+from turnloom.corpora.entries import Entry, Format, Id, Text, text_id, tidy, typed_rows
 from turnloom.files.json_stream import json_records
 from turnloom.files.tables import table_rows
 from turnloom.language.english import indefinite, plural
@@ -21,22 +21,22 @@ _POSITIONS = {"left of": "to the left", "right of": "to the right", "above": "ab
 
 class _TifaRow(Struct):
     id: Id
-    caption: str
-    question: str
-    answer: str
+    caption: Text
+    question: Text
+    answer: Text
     choices: list[str] = field(default_factory=list)
     element_type: str = ""
 
 
 class _Wanted(Struct, rename={"label": "class"}):
-    label: str
+    label: Text
     count: int = 1
     color: str | None = None
     position: tuple[str, int] | None = None
 
 
 class _GenEvalRow(Struct):
-    prompt: str
+    prompt: Text
     include: list[_Wanted]
     tag: str = ""
 
@@ -49,10 +49,7 @@ def read_dsg(path: Path) -> Iterator[Entry | Drop]:
                 "ingest", "malformed_record", f"line {line}", "It lacks a prompt, an id or a question."
             )
             continue
-        # A spreadsheet may have turned 3 into 3.0.
-        key, *required = re.findall(r"(\d+)(?:\.0+\b)?", f"{row['proposition_id']} {row['dependency']}") or [
-            ""
-        ]
+        key, *required = _ids(f"{row['proposition_id']} {row['dependency']}") or [""]
         question = PromptQuestion(
             key,
             tidy(row["question_natural_language"]),
@@ -63,6 +60,14 @@ def read_dsg(path: Path) -> Iterator[Entry | Drop]:
         )
         questions[row["item_id"], tidy(row["text"])].append(question)
     yield from (_entry("dsg", *names, found) for names, found in questions.items())
+
+
+def _ids(cells: str) -> list[str]:
+    """
+    >>> _ids("3.0 1, 2.00E+00")
+    ['3', '1', '2']
+    """
+    return [text_id(float(number)) for number in re.findall(r"\d+(?:\.\d+)?(?:[eE][+-]?\d+)?", cells)]
 
 
 def read_tifa(path: Path) -> Iterator[Entry | Drop]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from turnloom.corpora.entries import Entry, Format, Id, text_id, tidy, typed_rows
+from turnloom.corpora.entries import Entry, Format, Id, Text, text_id, tidy, typed_rows
 from turnloom.files.json_stream import json_items, json_key_paths, json_members, json_records
 from turnloom.records.funnel import Drop
 from turnloom.records.scene import Scene, Source, Step
@@ -16,7 +16,7 @@ from turnloom.records.scene import Scene, Source, Step
 class _Edit(Struct):
     input: str
     output: str
-    instruction: str
+    instruction: Text
     img_id: Id | None = None
 
 
@@ -24,7 +24,7 @@ class _Sentence(Struct):
     story_id: Id
     photo_flickr_id: Id
     worker_arranged_photo_order: int
-    original_text: str
+    original_text: Text
 
 
 def read_magicbrush(path: Path) -> Iterator[Entry | Drop]:

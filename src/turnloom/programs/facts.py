@@ -15,7 +15,7 @@ from turnloom.records.scene import Scene, SceneObject
 MAX_COUNT = 6
 # Shares of the picture.
 _SMALLEST_COUNTED = 0.004
-_SMALLEST_CUT_OFF = 0.025
+_SMALLEST_CUT_OFF = 0.04
 _AT_THE_EDGE = 0.006
 _THINNEST_SIDE = 0.04
 

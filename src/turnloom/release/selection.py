@@ -60,6 +60,11 @@ def select(workspace: Workspace, candidates: Iterable[Item]) -> list[Item]:
 def pick(pool: list[Item], recipe: Recipe, dropped: Counter[str], folder: Path = Path()) -> list[Item]:
     """A balanced subset of items of one kind, within the recipe's limits."""
     pool = sorted(pool, key=lambda item: unit_hash(recipe.seed, item.id))
+    if pool and pool[0].kind == "cycle":
+        # Different scenes can suggest the same prompt.
+        distinct = list({item.turns[0].program: item for item in pool}.values())
+        dropped["repeated_prompt"] += len(pool) - len(distinct)
+        pool = distinct
     if recipe.select.profile is not None:
         from turnloom.dialogues.matching import match_profile
         from turnloom.dialogues.profiles import load_profile
