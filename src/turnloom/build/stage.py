@@ -26,6 +26,7 @@ from turnloom.records.scene import Scene
 from turnloom.resources import data_folder
 from turnloom.workspace import Workspace, views
 from turnloom.workspace.executor import run_jobs
+from turnloom.workspace.rewordings import refresh_rewordings
 from turnloom.workspace.sql import query
 from turnloom.workspace.tables import DROPS, ITEMS, RECIPES, SCENES
 
@@ -100,6 +101,7 @@ def _build(workspace: Workspace, built: BuiltRecipe, workers: int | None) -> Non
             (RECIPES, recipe.name): [workspace.write_shard(RECIPES, [built])],
         }
     )
+    refresh_rewordings(workspace)
 
 
 def _scene_jobs(workspace: Workspace, recipe: Recipe, folder: Path, fixed: str) -> Iterator[_Job]:
