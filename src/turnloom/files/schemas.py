@@ -26,6 +26,9 @@ SCHEMA_RECORDS = {
     "patch": "patch.Patch",
     "question": "filtering.QuestionRow",
     "recipe": "recipe.Recipe",
+    "run": "run.RunHeader",
+    "run_call": "run.Call",
+    "run_score": "run.TurnScore",
     "scene": "scene.Scene",
     "verdict": "verdict.Verdict",
 }

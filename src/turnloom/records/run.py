@@ -1,0 +1,109 @@
+"""A stored run of a model: its header, its calls, and a score for each turn."""
+
+from typing import Annotated, Literal, get_args
+
+import msgspec
+
+from turnloom.records.base import Record
+from turnloom.records.item import EdgeKind, Evidence, ItemKind, Role
+
+RUN_FORMAT = 1
+
+History = Literal["own", "oracle", "standalone", "no_image", "no_history", "other_history"]
+Strategy = Literal["direct", "cot", "verify", "best_of_n"]
+Status = Literal[
+    "scored",
+    "unparsed",
+    "failed",
+    "judge_failed",
+    "no_gold",
+    "free",
+    "no_judge",
+    "not_drawn",
+    "no_reference",
+    "no_twin",
+]
+"""The first five have a score, which is 0 after a failure. The others have none."""
+
+HISTORIES: tuple[History, ...] = get_args(History)[:3]
+ABLATIONS: tuple[History, ...] = get_args(History)[3:]
+STRATEGIES: tuple[Strategy, ...] = get_args(Strategy)[1:]
+
+Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+
+
+class RunOptions(Record, frozen=True):
+    """Everything that a user chooses which can change a score."""
+
+    model: str
+    image_model: str | None = None
+    judge: str | None = None
+    histories: tuple[History, ...] = HISTORIES
+    strategies: tuple[Strategy, ...] = ()
+    best_of: int = 4
+    max_tokens: int = 512
+    text_only: bool = False
+    tile_images: bool = False
+    imug_scoring: bool = False
+    split: str | None = None
+    limit: int | None = None
+
+
+class RunHeader(Record, frozen=True):
+    """`run.json`."""
+
+    format: int
+    benchmark: str
+    fingerprint: str
+    """A release's seal, or a hash of the items."""
+    options: RunOptions
+    draws: bool
+    items: int
+    prompts: dict[str, str]
+    """What the judge and the strategies were told."""
+    notes: tuple[str, ...] = ()
+    finished: bool = False
+
+
+class Call(Record, frozen=True, omit_defaults=True):
+    """A line of `calls.jsonl`: one raw reply. `key` hashes the model and the whole request."""
+
+    key: str
+    text: str = ""
+    picture: Annotated[str, msgspec.Meta(pattern=r"^pictures/[0-9a-f]+\.[a-z0-9]+$")] | None = None
+    error: str | None = None
+    tokens: int | None = None
+    seconds: float = 0
+
+
+class TurnScore(Record, frozen=True):
+    """A line of `scores.jsonl`: one turn under one history and strategy."""
+
+    item: str
+    turn: int
+    history: History
+    strategy: Strategy
+    status: Status
+    score: Share | None
+    group: str
+    kind: ItemKind = "chain"
+    family: str = ""
+    task: str = ""
+    output: Literal["text", "image"] = "text"
+    depth: int = 0
+    """Edges on the longest path that ends at this turn."""
+    edges: tuple[EdgeKind, ...] = ()
+    evidence: Evidence | None = None
+    """The weakest evidence among its edges."""
+    role: Role | None = None
+    slice: str = ""
+    follow_through: Share | None = None
+    """The score if the model's earlier answers are taken as true. Null where they leave no gold."""
+    scorer: Literal["choice", "open", "imug", "pixels", "judge"] | None = None
+    reply: str = ""
+    picture: str | None = None
+    parsed: tuple[str, ...] = ()
+    gold: tuple[str, ...] = ()
+    calls: int = 0
+    """What the reply would cost by itself, without the judge and with nothing shared."""
+    tokens: int | None = None
