@@ -27,7 +27,7 @@ from turnloom.records.filtering import FilterSettings
 from turnloom.statistics.cluster_robust import numbered, share_estimate
 
 FOLDS = 5
-FITTED_LOSS = 0.08
+FITTED_LOSS = 0.09
 """Below the 10% that the gate allows, because the loss on unseen pictures runs a little higher."""
 LEAST_OF_EACH = 10
 ABSENT_MODELS = ((), ("found", "instead"), ("matched",), ("found", "instead", "matched"))
@@ -47,18 +47,13 @@ def examined(data, root, corpora, settings, seed):
 def fit_weights(cases, findings):
     """A logistic regression for each check and each set of models that may be present.
 
-    A true premise counts once for each chain that would be lost with it. Each kind of defect counts equally.
+    A true premise counts in proportion to the chains that would be lost with it, and each defect counts once.
     """
     true = Counter(
         claim for case in cases if case.kind == "untouched" for item in case.items for claim in item
     )
     rows = [(claim, True, uses * len(true) / true.total()) for claim, uses in true.items()]
-    kinds = Counter(case.kind for case in cases if case.false)
-    rows += [
-        (claim, False, kinds.total() / (len(kinds) * kinds[case.kind] * len(case.false)))
-        for case in cases
-        for claim in case.false
-    ]
+    rows += [(claim, False, 1 / len(case.false)) for case in cases for claim in case.false]
     examples = defaultdict(list)
     for claim, holds, weight in rows:
         finding = findings[claim][0]
@@ -127,6 +122,8 @@ def report(cases, findings):
             show(f"  in {corpus}", [(case.picture, caught) for case, caught in own if case.corpus == corpus])
     for corpus in corpora:
         show(corpus, [(case.picture, caught) for case, caught in defects if case.corpus == corpus])
+    print("Wrong chains rejected")
+    show("all", [(case.picture, one) for case, own in results if case.kind != "untouched" for one in own])
     print("Untouched chains lost")
     show("all", [(case.picture, lost) for case, lost in untouched])
     for corpus in corpora:

@@ -76,6 +76,9 @@ def findings_of(premise: Premise, readings: Mapping[str, Reading]) -> list[Findi
     if premise.kind == "answer":
         return list(_answer_findings(premise, readings))
     signals = {name: _signal(premise, name, reading) for name, reading in readings.items() if ":" not in name}
+    if premise.kind == "visible" and MATCHED in signals:
+        # That such a thing is somewhere in the picture does not put it in a doubtful box.
+        signals["asked"] = min(signals["asked"], 0.0)
     findings = [Finding(premise, premise.kind, weighed(premise.kind, signals), signals=signals)]
     for rival in premise.rivals if premise.kind in ("attribute", "relation") else ():
         if chosen := readings.get("chosen"):

@@ -16,11 +16,11 @@ Limits = Mapping[Check, float]
 
 OBJECT_CHECKS: tuple[Check, ...] = ("visible", "unique", "absent", "count", "attribute", "relation")
 _REJECT: Limits = {
-    **dict.fromkeys(OBJECT_CHECKS, 0.1),
+    **dict.fromkeys(OBJECT_CHECKS, 0.366),
     **{"answer": 0.4, "distractor": 0.02, "answerable": 0.02, "agreement": 0.55, "dispute": 0.0},
 }
 _REVIEW: Limits = {
-    **dict.fromkeys(OBJECT_CHECKS, 0.3),
+    **dict.fromkeys(OBJECT_CHECKS, 0.6),
     **{"answer": 0.65, "distractor": 0.15, "answerable": 0.1, "agreement": 0.75, "dispute": 0.25},
 }
 _SEVERITY = ("reject", "review", "keep")

@@ -112,7 +112,7 @@ def calibrate(
         ),
         recipe_lines(done) + "\n",
         *([unseen] if done.unrepresented else []),
-        f"{'Applied.' if apply else 'Add --apply to use these thresholds.'} The trade-off is plotted in {page}",
+        f"{'Applied.' if apply else 'Add --apply to use these thresholds.'} See {page} for the plot.",
     )
 
 
