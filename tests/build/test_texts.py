@@ -82,7 +82,9 @@ def test_a_cycle_asks_of_a_thing_only_after_asking_whether_it_is_there():
     (item,) = built(
         build_cycles, scene_of(captions=("Two dogs chase a red car.", "Two dogs beside a red car."))
     )
-    assert item.turns[0].prompt.endswith("Two dogs beside a red car.")
+    assert "Two dogs beside a red car. Do not include any " in item.turns[0].prompt
+    answers = Counter(turn.answers for turn in item.turns)
+    assert answers["yes",] == answers["no",] == 2
     assert not item.picture_names
     (count,) = (turn for turn in item.turns if turn.answers == ("2",))
     assert "a dog" in item.turns[count.depends_on[1].turn - 1].prompt

@@ -166,7 +166,7 @@ def test_scripted_verdicts_are_not_reported_as_human_review(workspace):
     review(workspace, ids(workspace.root / "releases" / "1.0.0"), scripted=True)
     text = card(release(workspace, "2.0.0").release)
     assert "No person verified these items" in text
-    assert "0.71" not in text
+    assert [line[:22] for line in text.splitlines() if "0.71" in line] == ["The scripted verdicts'"]
 
 
 def test_a_referred_item_waits_for_people_but_stays_in_the_provisional_selection(workspace):

@@ -49,7 +49,7 @@ def test_from_disagreement_through_corrections_to_a_release(cli, server, people,
     (tmp_path / "shapes.json").write_text(json.dumps({"scenes": draw_scenes(tmp_path, 3)}))
     (tmp_path / "small.toml").write_text(RECIPE)
     assert run("run", "--recipe", tmp_path / "small.toml")["release"] is None
-    project = run("review", "push", "r1")["project_id"]
+    project = run("review", "push", "r1", "--scripted")["project_id"]
     pushed = tasks("review")
     planted = {task.item.id for task in pushed.values() if task.plant}
     real = [task.item for task in pushed.values() if not task.plant]
@@ -100,8 +100,4 @@ def test_from_disagreement_through_corrections_to_a_release(cli, server, people,
     assert f"{alpha['value']:.2f} (95% interval {alpha['low']:.2f} to {alpha['high']:.2f})" in card
     files = [path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()]
     assert not any(secret.encode() in file for secret in (first.email, server.login.token) for file in files)
-
-    # The round was left unmarked so far only to reach the card's figures.
-    run("review", "pull", "r1", "--scripted")
-    card = Path(run("release", "1.0.1")["release"], "README.md").read_text()
     assert "No person verified" in card

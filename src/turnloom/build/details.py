@@ -7,14 +7,15 @@ from random import Random
 from typing import NamedTuple
 
 from turnloom.build.cast import Cast
-from turnloom.language.captions import described_in
+from turnloom.language.captions import described_in, labels_in
 from turnloom.language.english import capitalised, counted, indefinite, is_countable, listed, plural
-from turnloom.language.lexicon import lexicon
+from turnloom.language.lexicon import confusable, lexicon
 from turnloom.programs.interpreter import evaluate
 from turnloom.programs.values import Expression, VoidError
 
+# One fewer in a rendered scene, whose few kinds must leave some to forbid.
 _MOST_KINDS = 3
-_FEWEST_DETAILS = 3
+_FEWEST_DETAILS = 2
 _WHERE = ("further left", "further right")
 
 
@@ -48,7 +49,7 @@ def prompts_of(cast: Cast, random: Random) -> Iterator[Prompt]:
     richest = max(from_captions, key=lambda prompt: len(prompt.details), default=None)
     for prompt in (richest, _from_scene(cast, random)):
         if prompt and len(prompt.details) >= _FEWEST_DETAILS:
-            yield prompt
+            yield _with_exclusions(prompt, cast, random)
 
 
 def _from_caption(caption: str, number: int, random: Random) -> Prompt:
@@ -73,7 +74,7 @@ def _from_scene(cast: Cast, random: Random) -> Prompt:
     }
     alone = {label: program for label, program in alone.items() if program[0] == "the"}
     labels = sorted({*alone, *cast.countable})
-    labels = random.sample(labels, min(len(labels), _MOST_KINDS))
+    labels = random.sample(labels, min(len(labels), _MOST_KINDS - facts.scene.rendered))
     phrases, details = [], []
     for label in labels:
         name, number = words.name(label), len(facts.by_label[label])
@@ -98,12 +99,30 @@ def _from_scene(cast: Cast, random: Random) -> Prompt:
                 Detail("where", sentences[-1], ("stated", where, *_WHERE), "placed", slots, (first, second))
             )
             break
-    groups = {words.group_of.get(label) for label in labels}
-    peers = [label for label in cast.absent if words.group_of.get(label) in groups]
-    if missing := random.sample(peers, min(len(peers), len(labels), 2)):
-        sentences.append(f"Do not include any {listed([plural(words.name(m)) for m in missing], 'or')}.")
-        details += [_presence(label, sentences[-1], "no") for label in missing]
     return Prompt("cycle_from_scenes", 0, " ".join(sentences), details)
+
+
+def _with_exclusions(prompt: Prompt, cast: Cast, random: Random) -> Prompt:
+    """Forbid as many things as are asked for, so that answering yes to everything earns half."""
+    words = lexicon()
+    wanted = [detail.key for detail in prompt.details if detail.template == "is_there"]
+    groups = [words.group_of.get(label) for label in wanted]
+    peers = [
+        label for label, group in words.group_of.items() if group in groups and not words.is_person(label)
+    ]
+    if cast.facts.scene.rendered:
+        peers = sorted(cast.facts.by_label)
+    named = {*wanted, *labels_in(prompt.text)}
+    unsafe = named.union(*map(confusable, named))
+    candidates = [label for label in peers if label not in unsafe]
+    forbidden = random.sample(candidates, min(len(candidates), len(wanted)))
+    if not forbidden:
+        return prompt
+    names = {label: plural(words.name(label)) for label in forbidden}
+    sentence = f"Do not include any {listed(list(names.values()), 'or')}."
+    details = [*prompt.details, *(_presence(label, name, "no") for label, name in names.items())]
+    random.shuffle(details)
+    return prompt._replace(text=f"{prompt.text.rstrip('.')}. {sentence}", details=details)
 
 
 def _presence(label: str, evidence: str, answer: str) -> Detail:
