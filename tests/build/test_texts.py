@@ -73,7 +73,7 @@ def test_a_concept_item_asks_draws_and_checks_one_fact_and_its_contrast():
 
 def test_statements_inflect_pairs_and_mass_nouns():
     labels = ("skis", "kite", "frisbee", "surfboard", "broccoli", "pizza", "donut", "apple")
-    scene = scene_of(thing("skis", 0, 0), thing("broccoli", 200, 0), exhaustive=labels)
+    scene = scene_of(thing("skis", 20, 20), thing("broccoli", 200, 20), exhaustive=labels)
     statements = {item.fact.statement for item in built(build_concepts, scene)}
     assert statements == {"a pair of skis", "some broccoli"}
 

@@ -59,11 +59,11 @@ def test_golds_on_the_farm(program, expected):
 @pytest.mark.parametrize(
     ("scene", "reason"),
     [
-        (scene_of(thing("sheep", 0, 0), exhaustive=()), "not_exhaustive"),
-        (scene_of(thing("sheep", 0, 0), thing("sheep", 200, 0, crowd=True)), "crowd"),
-        (scene_of(thing("sheep", 0, 0), thing("sheep", 200, 0, 8, 8)), "too_small"),
-        (scene_of(thing("sheep", 0, 0), thing("goat", 200, 0)), "lookalike_present"),
-        (scene_of(thing("sheep", 0, 0), thing("animals", 200, 0)), "lookalike_present"),
+        (scene_of(thing("sheep", 20, 20), exhaustive=()), "not_exhaustive"),
+        (scene_of(thing("sheep", 20, 20), thing("sheep", 200, 20, crowd=True)), "crowd"),
+        (scene_of(thing("sheep", 20, 20), thing("sheep", 200, 20, 8, 8)), "too_small"),
+        (scene_of(thing("sheep", 20, 20), thing("goat", 200, 20)), "lookalike_present"),
+        (scene_of(thing("sheep", 20, 20), thing("animals", 200, 20)), "lookalike_present"),
     ],
 )
 def test_a_count_needs_every_instance_labelled_and_plain(scene, reason):
@@ -72,9 +72,10 @@ def test_a_count_needs_every_instance_labelled_and_plain(scene, reason):
 
 def test_unlabelled_is_not_absent():
     assert (
-        gold(scene_of(thing("dog", 0, 0), exhaustive=()), ("absent", "dog", "cat")) == "void: not_exhaustive"
+        gold(scene_of(thing("dog", 20, 20), exhaustive=()), ("absent", "dog", "cat"))
+        == "void: not_exhaustive"
     )
-    assert gold(scene_of(thing("car", 0, 0)), ("absent", "car", "truck")) == "void: not_exhaustive"
+    assert gold(scene_of(thing("car", 20, 20)), ("absent", "car", "truck")) == "void: not_exhaustive"
 
 
 def test_a_colour_too_close_to_the_gold_is_never_a_wrong_option():
