@@ -13,7 +13,6 @@ from turnloom.language.lexicon import confusable, lexicon
 from turnloom.programs.interpreter import evaluate
 from turnloom.programs.values import Expression, VoidError
 
-# One fewer in a rendered scene, whose few kinds must leave some to forbid.
 _MOST_KINDS = 3
 _FEWEST_DETAILS = 2
 _WHERE = ("further left", "further right")
@@ -74,7 +73,9 @@ def _from_scene(cast: Cast, random: Random) -> Prompt:
     }
     alone = {label: program for label, program in alone.items() if program[0] == "the"}
     labels = sorted({*alone, *cast.countable})
-    labels = random.sample(labels, min(len(labels), _MOST_KINDS - facts.scene.rendered))
+    # A rendered scene has few kinds, and must leave as many to forbid.
+    most = min(_MOST_KINDS, len(facts.by_label) // 2) if facts.scene.rendered else _MOST_KINDS
+    labels = random.sample(labels, min(len(labels), most))
     phrases, details = [], []
     for label in labels:
         name, number = words.name(label), len(facts.by_label[label])
@@ -106,10 +107,9 @@ def _with_exclusions(prompt: Prompt, cast: Cast, random: Random) -> Prompt:
     """Forbid as many things as are asked for, so that answering yes to everything earns half."""
     words = lexicon()
     wanted = [detail.key for detail in prompt.details if detail.template == "is_there"]
-    groups = [words.group_of.get(label) for label in wanted]
-    peers = [
-        label for label, group in words.group_of.items() if group in groups and not words.is_person(label)
-    ]
+    # A person has no peers to forbid, and nor has a label outside the lexicon.
+    groups = [words.group_of.get(label, "person").replace("person", "animal") for label in wanted]
+    peers = [label for label, group in words.group_of.items() if group in groups]
     if cast.facts.scene.rendered:
         peers = sorted(cast.facts.by_label)
     named = {*wanted, *labels_in(prompt.text)}

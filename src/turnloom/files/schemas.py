@@ -26,6 +26,7 @@ SCHEMA_RECORDS = {
     "patch": "patch.Patch",
     "question": "filtering.QuestionRow",
     "recipe": "recipe.Recipe",
+    "report": "reporting.Report",
     "run": "run.RunHeader",
     "run_call": "run.Call",
     "run_score": "run.TurnScore",

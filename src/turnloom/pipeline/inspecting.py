@@ -59,6 +59,6 @@ def _varied(tagged: list[tuple[str, Judged]], limit: int) -> list[Judged]:
     seen: dict[str, int] = defaultdict(int)
     ranked = []
     for tag, judged in sorted(tagged, key=lambda pair: pair[1][0].id):
-        ranked.append(((seen[tag], judged[0].photo is None, judged[0].id), judged))
+        ranked.append(((seen[tag], judged[0].kind, judged[0].id), judged))
         seen[tag] += 1
     return [judged for _, judged in heapq.nsmallest(limit, ranked, key=lambda pair: pair[0])]
