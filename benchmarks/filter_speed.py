@@ -2,9 +2,10 @@
 
     python benchmarks/filter_speed.py DATA [--device D] [--corpus NAME] [--rounds N] [--pictures N]
 
-Every path is charged for the same distinct probes, so sharing a premise among items earns nothing here.
-Loading the models is left out, and reading the pictures is counted. The paths take turns in each round, so a
-busy machine slows them alike. The plain paths are timed on a sample of each round's probes and scaled up.
+Every path is charged for the same distinct probes, so sharing a premise among items earns nothing,
+except in the one line that says so. Loading the models is left out, and reading the pictures is counted.
+The paths take turns in each round, so a busy machine slows them alike. The plain paths are timed on a
+sample of each round's probes and scaled up.
 """
 
 import argparse
@@ -33,17 +34,23 @@ from turnloom.records.recipe import Recipe
 from turnloom.statistics.cluster_robust import numbered, share_estimate
 
 TUNED, ONE_CALL = "tuned", "one float32 call per probe"
+UNSHARED = "the same, with each item's probes asked afresh"
 PLAIN_BATCH = 2
 
 
 class Stock:
-    """BLIP-VQA through transformers alone, for one decoder step."""
+    """BLIP-VQA through transformers alone."""
 
     def __init__(self, hardware, load):
         self.hardware, self.load = hardware, load
         self.processor = AutoProcessor.from_pretrained(DEFAULT_MODEL)
         self.model = BlipForQuestionAnswering.from_pretrained(DEFAULT_MODEL)
         hardware.place(self.model)
+
+    def generate(self, picture, probes):
+        """As on the model card."""
+        inputs = self.processor(self.load(picture), probes[0].question, return_tensors="pt")
+        return self.model.generate(**inputs.to(self.hardware.device), max_new_tokens=6).cpu()
 
     def batch(self, picture, probes, shared=False):
         """The first token's chances. With `shared`, the picture is encoded once and not for each probe."""
@@ -82,7 +89,7 @@ def time_model(panel, role, rounds, device, load):
 
     if role == MODEL:
         full, half = (Stock(find_hardware(device, one)[0], load) for one in ("float32", "bfloat16"))
-        one_call = full.batch
+        one_call = full.generate
     else:
         one_call = lambda picture, probes: run(exact, {picture: probes})  # noqa: E731
     picture, probes = next(iter(rounds[0].items()))
@@ -163,12 +170,12 @@ def measure(workspace, arguments):
     items = [item for item in items if item.claims[0].picture in pictures]
     panel = Panel(workspace, FilterSettings())
     asked = probes_by_role({claim: panel.plan(claim) for item in items for claim in item.claims})
-    size = min(hardware.batch, max(1, len(pictures) // arguments.rounds))
+    size = min(max(hardware.batch, 4), max(1, len(pictures) // arguments.rounds))
     groups = [pictures[start : start + size] for start in range(0, len(pictures), size)][: arguments.rounds]
     claims = sum(len(item.claims) for item in items)
     print(f"{hardware.device}, {hardware.precision}, {torch.get_num_threads()} threads")
     print(f"{len(items)} items on {len(pictures)} pictures rest on {claims} premises, counting repeats")
-    together = {path: np.zeros((len(groups), 2)) for path in (TUNED, ONE_CALL)}
+    together = {path: np.zeros((len(groups), 2)) for path in (TUNED, ONE_CALL, UNSHARED)}
     for role, pairs in asked.items():
         by_picture = defaultdict(list)
         for picture, probe in pairs:
@@ -196,9 +203,14 @@ def measure(workspace, arguments):
             print(
                 f"  {ours / 1e9:.0f} Gop/s of {clock} time, {ours / best:.0%} of the {precision} matrix rate"
             )
+        afresh = sum(
+            len(probes_by_role({c: panel.plan(c) for c in item.claims}).get(role, ())) for item in items
+        )
+        times[UNSHARED] = times[ONE_CALL] * afresh / len(pairs)
         for path, total in together.items():
             total[used] += times[path]
-    print(f"All models against {ONE_CALL}: {ratios(together[ONE_CALL], together[TUNED])}", flush=True)
+    for path in (ONE_CALL, UNSHARED):
+        print(f"These models together, against {path}: {ratios(together[path], together[TUNED])}", flush=True)
     compare_decisions(workspace, items, device)
 
 

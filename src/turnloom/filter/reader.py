@@ -45,7 +45,7 @@ class Reader:
         from turnloom.filter.engine import Worker
 
         found = find_hardware(self._device, self._precision)
-        places = ", ".join(f"{hardware.device} ({hardware.precision})" for hardware in found)
+        places = ", ".join(str(hardware.device) for hardware in found)
         notice(f"Loading {self.checkpoint.name} on {places}.")
         return [Worker(load_backend(self.checkpoint, hardware), hardware.batch) for hardware in found]
 

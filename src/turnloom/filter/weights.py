@@ -22,7 +22,7 @@ WEIGHTS: Weights = {
     ("visible", "asked", "instead"): (1.65, 0.88, 0.47),
     ("visible", "asked", "instead", "matched"): (2.98, 0.38, 0.28, 0.65),
     ("visible", "asked", "matched"): (2.81, 0.82, 0.55),
-    ("answer", "reply", "numeric"): (1.4, 1.6, 2.0),
+    ("answer", "reply", "numeric"): (0.74, 2.29, 1.9),
 }
 _USUALLY_TRUE = 1.5
 """The bias where none was fitted: annotations are right more often than a model that doubts them."""

@@ -23,7 +23,7 @@ class Hardware:
     @property
     def batch(self) -> int:
         """Views to start with. A CPU gains nothing from a batch that outgrows its cache."""
-        return {"cpu": 4, "mps": 16}.get(self.device.type, 64)
+        return {"cpu": 2, "mps": 16}.get(self.device.type, 64)
 
     def place(self, model: nn.Module, *heavy: nn.Module) -> None:
         """Move `model` here. Under int8, only its `heavy` parts are quantised."""
