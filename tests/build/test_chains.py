@@ -6,9 +6,11 @@ from hypothesis import strategies as st
 
 from tests.build.invariants import assert_sound
 from tests.scenes import LABELS, chains_of, farm, scene_of, thing
+from turnloom.build.cast import Cast
 from turnloom.build.tasks import TASKS
 from turnloom.build.worlds import build_worlds
 from turnloom.language.wording import all_wordings
+from turnloom.programs.facts import Facts
 from turnloom.records.recipe import Recipe, WorldSettings
 
 things = st.builds(
@@ -38,6 +40,21 @@ def test_a_pointer_at_the_only_thing_is_decoration_and_is_never_built():
     assert {edge.kind for item in items for turn in item.turns for edge in turn.depends_on} == {"state"}
 
 
+@pytest.mark.parametrize(
+    ("doubtful", "beside", "exhaustive"),
+    [
+        (thing("bowl", 120, 150, 100, 100), thing("toilet", 100, 50, 150, 250), ()),
+        (thing("person", 0, 150, 70, 50), thing("dog", 300, 100), LABELS),
+        (thing("oven", 0, 0, 500, 300), thing("dog", 520, 310), ("oven", "dog")),
+        (thing("backpack", 110, 110), thing("person", 100, 50, 150, 300), ("backpack", "person")),
+        (thing("tv", 100, 100), thing("mouse", 300, 100), ("tv", "mouse")),
+    ],
+)
+def test_what_is_hard_to_make_out_is_never_named(doubtful, beside, exhaustive):
+    cast = Cast(Facts(scene_of(doubtful, beside, exhaustive=exhaustive)), 0.01)
+    assert [cast.label(each) for each in cast.things] == [beside.label]
+
+
 def test_lines_forks_merges_and_every_kind_of_edge_occur():
     items = [item for seed in range(4) for item in chains_of(farm(), seed)]
     turns = [turn for item in items for turn in item.turns]
@@ -51,7 +68,8 @@ def test_lines_forks_merges_and_every_kind_of_edge_occur():
     assert any(len(turn.depends_on) == 2 for turn in turns)
     children = Counter((item.id, e.turn) for item in items for turn in item.turns for e in turn.depends_on)
     assert max(children.values()) >= 2
-    assert any(turn.multiple for turn in turns)
+    row = scene_of(*(thing(label, 20 + 120 * place, 170) for place, label in enumerate(LABELS[:5])))
+    assert any(turn.multiple for item in chains_of(row, tasks={"negation": 1}) for turn in item.turns)
     assert {turn.resolver for turn in turns} == {None, "free", "interpreter", "judge"}
 
 

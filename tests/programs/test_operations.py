@@ -70,6 +70,19 @@ def test_a_count_needs_every_instance_labelled_and_plain(scene, reason):
     assert gold(scene, SHEEP) == f"void: {reason}"
 
 
+def test_without_masks_a_spindly_thing_has_no_size_and_overlapping_boxes_no_order():
+    lamp, bed = ("the", "lamp"), ("the", "bed")
+    for area, size, order in (
+        (None, "void: no_clear_outline", "void: no_clear_margin"),
+        (1, "smaller", "lamp"),
+    ):
+        scene = scene_of(
+            thing("lamp", 20, 20, 100, 150, area=area), thing("bed", 70, 100, 400, 280, area=area and 9)
+        )
+        assert gold(scene, ("size", PHOTO, lamp, bed)) == size
+        assert gold(scene, ("extreme", PHOTO, "left", lamp, bed)) == order
+
+
 def test_unlabelled_is_not_absent():
     assert (
         gold(scene_of(thing("dog", 20, 20), exhaustive=()), ("absent", "dog", "cat"))

@@ -17,7 +17,9 @@ _NAMINGS = [kinds for size in (0, 1, 2, 3) for kinds in combinations(_NAMING_KIN
 _SPOKEN_ORDER = ("size", "color", "material")
 # Rendered objects stand on a plain ground, and are easy to see at a smaller size.
 _RENDERED_SHARE_FACTOR = 0.3
+_OPEN_SOURCE_SHARE_FACTOR = 2
 _MOST_HIDDEN = 0.3
+_CARRIED = ("piece of clothing", "piece of sports gear", "accessory")
 
 
 class Cast:
@@ -120,6 +122,8 @@ class Cast:
         facts, group = self.facts, lexicon().group_of.get(thing.label)
         if thing.area and thing.area < self._min_share / 2 * facts.size[0] * facts.size[1]:
             return True
+        if thing.label not in facts.exhaustive and self._is_small_or_covered(thing, group):
+            return True
         # Of an oven or a couch that runs out of the frame on two sides, a picture shows only some surface.
         if group in ("appliance", "piece of furniture") and thing.label not in lexicon().sprawling:
             return facts.edges_touched(thing) >= 2
@@ -128,3 +132,14 @@ class Cast:
             box, people = Corners.of(thing.box), facts.by_label.get("person", ())
             return any(box.share_inside(Corners.of(person.box)) > _MOST_HIDDEN for person in people)
         return False
+
+    def _is_small_or_covered(self, thing: SceneObject, group: str | None) -> bool:
+        """Scene graphs also label parts of things (a toilet's "bowl") and what barely shows behind them."""
+        words, box = lexicon(), Corners.of(thing.box)
+        if self.facts.share(thing) < _OPEN_SOURCE_SHARE_FACTOR * self._min_share:
+            return True
+        if group in _CARRIED or words.is_person(thing.label) or thing.label in words.sprawling:
+            return False
+        others = (o for o in self.facts.scene.objects if o is not thing and o.label not in words.sprawling)
+        solid = (o for o in others if o.label in words.group_of or words.is_person(o.label))
+        return sum(box.share_inside(Corners.of(other.box)) for other in solid) > 2 * _MOST_HIDDEN

@@ -31,6 +31,7 @@ SCHEMA_RECORDS = {
     "run_call": "run.Call",
     "run_score": "run.TurnScore",
     "scene": "scene.Scene",
+    "selfplay": "selfplay.SelfPlayRound",
     "verdict": "verdict.Verdict",
 }
 

@@ -15,6 +15,7 @@ class Lexicon:
         self.comes_in_heaps = frozenset(entries["comes_in_heaps"])
         self.hard_to_count = frozenset(entries["hard_to_count"]) | self.comes_in_heaps
         self.one_each = frozenset(entries["one_each"])
+        self.spindly = frozenset(entries["spindly"])
         self.rare = frozenset(entries["rare"])
         self.fixed = frozenset(entries["fixed"]) | self.one_each
         self.groups: dict[str, list[str]] = entries["groups"]

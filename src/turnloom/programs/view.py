@@ -68,3 +68,8 @@ class View:
         if box is None:
             raise VoidError("position_unknown")
         return box
+
+    def moves(self, key: str) -> int:
+        """How often an object was moved or swapped. Its height in the picture is then the model's choice."""
+        moved = ({"swap": step[1:], "move": step[1:2]}.get(step[0], ()) for step in self.steps)
+        return sum(thing.key == key for things in moved for thing in things)

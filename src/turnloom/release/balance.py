@@ -1,8 +1,7 @@
 """The cues by which a solver could find answers without looking, and how far a set of items leans on each.
 
 An option's residual is 1 if it is right, less the share of the turn's options that are. A cue's lean is the
-sum of the residuals of the options that have it: 0 where it tells nothing. Position is no cue here,
-as builders shuffle the options.
+sum of the residuals of the options that have it: 0 where it tells nothing.
 """
 
 import re
@@ -53,8 +52,9 @@ def _cues(turn: Turn, history: Sequence[Turn]) -> Iterator[list[Cue]]:
     answered = {answer for earlier in history for answer in earlier.answers}
     offered = {option for earlier in history for option in earlier.options}
     said = " ".join(earlier.prompt for earlier in history)
-    for option in turn.options:
+    for position, option in enumerate(turn.options):
         cues: list[Cue] = [
+            ("position", position, len(turn.options)),
             ("text", option),
             ("length", len(option) == min(lengths), len(option) == max(lengths)),
             ("answered", option in answered),

@@ -28,6 +28,7 @@ _FLOOR_COST = 3.0
 _REPEAT_COST = 2.0
 _TASK_COST = 4.0
 _DEPTH_REWARD = 1.5
+_SKIP_REWARD = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,10 +157,12 @@ def _candidate(item: Item, cue_numbers: dict[Cue, int], prefer_deep: bool) -> _C
     leans = leans_of(item)
     cues = [cue_numbers.setdefault(cue, len(cue_numbers)) for cue in leans]
     questions = {(t.template, t.answers, t.reference_image, t.objects) for t in item.turns}
+    skips = any(turn.turn - edge.turn > 1 for turn in item.turns for edge in turn.depends_on)
+    reward = _DEPTH_REWARD * (item.depth >= 2) + _SKIP_REWARD * skips
     return _Candidate(
         item,
         np.array(cues, dtype=np.intp),
         np.array(list(leans.values())),
-        _FLOOR_COST * floor_excess(item) - _DEPTH_REWARD * (prefer_deep and item.depth >= 2),
+        _FLOOR_COST * floor_excess(item) - reward * prefer_deep,
         frozenset({*questions, item.task}),
     )

@@ -54,7 +54,7 @@ def move(run: Run, view: View, thing: Thing, side: str, anchor: Thing) -> View:
     gap = _MOVE_GAP * width
     across = beside.left - gap - box.right if side == "left" else beside.right + gap - box.left
     moved = box.shifted(across, beside.bottom - box.bottom)
-    if moved.left < 0 or moved.right > width or thing == anchor:
+    if moved.left < 0 or moved.right > width or box.share_inside(beside) or beside.share_inside(box):
         raise VoidError("cannot_move")
     if abs(across) < _SHORTEST_MOVE * width:
         raise VoidError("already_done")
@@ -169,7 +169,7 @@ def _last(view: View, action: str) -> tuple[str, ...]:
 
 def _movable(view: View, thing: Thing) -> Corners:
     box = target_box(view, thing)
-    cut_off = box.left < 2 or box.right > view.size[0] - 2
+    cut_off = min(box.left, view.size[0] - box.right) < _MOVE_GAP * view.size[0]
     if cut_off or box.width > _WIDEST_MOVED * view.size[0] or thing.by_position:
         raise VoidError("cannot_move")
     if view.objects[thing.key].label in lexicon().fixed:

@@ -25,7 +25,10 @@ _SMALLEST_PRESENT = 0.01
 @operation("extreme")
 def extreme(run: Run, view: View, side: str, *things: Thing) -> Answer:
     boxes = {thing: located(run, view, thing, AXIS[side]) for thing in things}
-    winner = _beats_all(things, lambda a, b: closer(boxes[a], boxes[b], side, view.size))
+    # Boxes that come with no mask are drawn more loosely, so they must also lie mostly apart.
+    tight = run.facts.scene.rendered or all(view.objects[thing.key].area for thing in things)
+    beats = closer if tight else further
+    winner = _beats_all(things, lambda a, b: beats(boxes[a], boxes[b], side, view.size))
     for thing in things if len(things) == 2 else (winner,):
         tell(run, view, thing, AXIS[side])
     return _one_of(winner, things)

@@ -150,7 +150,8 @@ def covered(placed: Placed, cover: Corners) -> Placed:
 def _cropped(view: View, window: Corners, step: tuple[Any, ...], note: str, points: tuple[str, ...]) -> View:
     objects = {}
     for key, placed in view.objects.items():
-        if placed.box is None:
+        # A thing that was moved is only roughly where its box is.
+        if placed.box is None or view.moves(key):
             objects[key] = placed._replace(shown="part")
             continue
         inside = placed.box.share_inside(window)

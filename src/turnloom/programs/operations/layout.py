@@ -95,7 +95,7 @@ def located(run: Run, view: View, thing: Thing, *axes: str) -> Corners:
     box = view.box(thing)
     if view.objects[thing.key].label in lexicon().sprawling:
         raise VoidError("no_clear_outline")
-    if "y" in axes and _moves(view, thing):
+    if "y" in axes and view.moves(thing.key):
         raise VoidError("position_unknown")
     if thing.by_position and "x" in axes:
         raise VoidError("name_gives_it_away")
@@ -129,6 +129,10 @@ def is_larger(run: Run, view: View, thing: Thing, other: Thing) -> bool:
     area, other_area = view.objects[thing.key].area, view.objects[other.key].area
     if area and other_area:
         return min(area / other_area, box.area / other_box.area) >= _LARGER_WITH_MASKS
+    labels = {view.objects[each.key].label for each in (thing, other)}
+    # A shirt is smaller than whoever wears it in any picture.
+    if not labels.isdisjoint(lexicon().spindly | lexicon().one_each):
+        raise VoidError("no_clear_outline")
     return box.area / other_box.area >= (_LARGER_RENDERED if run.facts.scene.rendered else _LARGER_BY_BOX)
 
 
@@ -145,9 +149,4 @@ def _position(view: View, thing: Thing, axis: str) -> tuple[str, str]:
     """The fact in the photo's own frame, so that a turned picture cannot ask it a second time."""
     corner = view.frame[1]
     sideways = corner.width > corner.height
-    return ({"x": "y", "y": "x"}[axis] if sideways else axis), thing.key + "'" * _moves(view, thing)
-
-
-def _moves(view: View, thing: Thing) -> int:
-    """How often the thing was moved or swapped. Its height in the picture is then the model's to choose."""
-    return sum(thing in {"swap": step[1:], "move": step[1:2]}.get(step[0], ()) for step in view.steps)
+    return ({"x": "y", "y": "x"}[axis] if sideways else axis), thing.key + "'" * view.moves(thing.key)
