@@ -227,6 +227,18 @@ class QuotedItem(Record, frozen=True):
     turns: tuple[QuotedTurn, ...]
 
 
+class Ablation(Record, frozen=True):
+    """What a model loses, against the oracle's history, when something is taken away."""
+
+    model: str
+    name: str
+    turns: int
+    intact: float
+    ablated: float
+    loss: Estimate
+    p_value: float | None
+
+
 class Audit(Record, frozen=True):
     """The whole report."""
 
@@ -249,6 +261,7 @@ class Audit(Record, frozen=True):
     inference: tuple[InferenceScore, ...]
     """Present whenever an edge was inferred."""
     quoted: tuple[QuotedItem, ...]
+    ablations: tuple[Ablation, ...] = ()
 
 
 class Profile(Record, frozen=True):

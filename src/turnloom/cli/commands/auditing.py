@@ -33,6 +33,9 @@ def audit(
         typer.Option(help="Exit with 1 on these findings: codes, `any`, or `release` for a release's gates."),
     ] = None,
     scenes: Annotated[Path | None, typer.Option(help="CLEVR-Dialog's scenes, if not beside it.")] = None,
+    run: Annotated[
+        list[Path] | None, typer.Option(help="A run of `eval --ablations` on it, to show what a model loses.")
+    ] = None,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
     as_json: JsonOption = False,
 ) -> None:
@@ -42,11 +45,14 @@ def audit(
     from turnloom.audit import apply_gates
     from turnloom.audit.sources import audit_path, write_report
     from turnloom.audit.summary import summary_of
+    from turnloom.evaluate.report import ablations_in
     from turnloom.workspace import Workspace
 
     path = path or Workspace.open(workspace).root
     gates = _gates(fail_on or [], path)
+    ablations = ablations_in(run or [], path)
     report, weights = audit_path(path, reference, scenes)
+    report = msgspec.structs.replace(report, ablations=ablations)
     files = write_report(report, weights, out) if out else {}
     parts = [
         part if isinstance(part, str) else table(*part[1:], title=part[0]) for part in summary_of(report)

@@ -1,0 +1,85 @@
+"""The error rates of the exposure-bias interval, its test and the inflation test, on simulated runs.
+
+python -m benchmarks.evaluate_statistics [--runs 2000]
+"""
+
+import argparse
+from collections import Counter
+
+import numpy as np
+
+from turnloom.evaluate.bias import bias_pairs
+from turnloom.evaluate.gaps import gap_of
+from turnloom.evaluate.inflation import inflation_of
+from turnloom.records.run import TurnScore
+
+
+def simulated(random, images, bias, churn=0.1, task="t"):
+    """Scores with a true mean difference of `bias`. An image has 1 to 4 chains of 1 to 3 dependent turns.
+
+    Images differ in how much a history helps or harms them, and in which direction, so turns are not
+    independent. `churn` is the share of turns that the own history changes for no systematic reason.
+    """
+    scores = []
+    for image in range(images):
+        lean = random.beta(0.5, 0.5)
+        lost, won = bias * 2 * random.beta(2, 2) + churn * lean, churn * (1 - lean)
+        for chain in range(random.integers(1, 5)):
+            for turn, luck in enumerate(random.random(random.integers(1, 4)), start=2):
+                both = (1, 0) if luck < lost else (0, 1) if luck < lost + won else (int(luck > 0.7),) * 2
+                scores += [
+                    TurnScore(
+                        *(
+                            f"{task}{image}/{chain}",
+                            turn,
+                            history,
+                            "direct",
+                            "scored",
+                            score,
+                            f"{task}{image}",
+                        ),
+                        task=task,
+                        edges=("state",),
+                        evidence="witness",
+                        follow_through=score,
+                    )
+                    for history, score in zip(("oracle", "own"), both, strict=True)
+                ]
+    return scores
+
+
+def error_rates(random, runs, images, bias, churn=0.1):
+    """The shares of runs whose interval covers the truth, and whose test fires."""
+    gaps = [gap_of(bias_pairs(simulated(random, images, bias, churn))) for _ in range(runs)]
+    covered = np.mean([gap.difference.low <= bias <= gap.difference.high for gap in gaps])
+    return covered, np.mean([gap.p_value < 0.05 for gap in gaps])
+
+
+def against_conversations(random, built, real):
+    """About 1,000 chains against about 200 conversations."""
+    return inflation_of(simulated(random, 400, built), simulated(random, 80, real)).verdict
+
+
+def under_weights(random, forced, natural):
+    """Half of about 1,000 chains are forced, and the reference gives those a tenth of the weight."""
+    scores = simulated(random, 200, forced, task="forced") + simulated(random, 200, natural)
+    weights = {row.item: 0.1 if row.task == "forced" else 1 for row in scores}
+    return inflation_of(scores, scores, weights).verdict
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=2000)
+    runs, random = parser.parse_args().runs, np.random.default_rng(1)
+    for images in (20, 40, 200):
+        for bias, churn in ((0, 0.1), (0.05, 0.02), (0.15, 0.1)):
+            covered, fired = error_rates(random, runs, images, bias, churn)
+            print(f"{images} images, bias {bias}: covered {covered:.1%}, test fired {fired:.1%}", flush=True)
+    for test in (against_conversations, under_weights):
+        for built, real in ((0.3, 0.1), (0.3, 0.3)):
+            verdicts = Counter(test(random, built, real) for _ in range(runs // 10))
+            print(f"{test.__name__}, {built} and {real}: {dict(verdicts)}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

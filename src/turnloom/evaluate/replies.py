@@ -1,0 +1,113 @@
+"""Reads replies strictly. What does not plainly name an answer is unparsed, and is never guessed at."""
+
+import json
+import re
+from string import ascii_uppercase
+from typing import Any
+
+from turnloom.language.english import normal_answer
+from turnloom.records.item import Turn
+
+_LONGEST_READ = 20_000
+_MOST_OPEN_WORDS = 3
+_MARKUP = re.compile(r"\\boxed|\\text|</?answer>|[*`${}\"]")
+_ANNOUNCED = re.compile(r"\banswers?(?: (?:is|are)\b:?|:)\s*", re.IGNORECASE)
+_LEAD_IN = re.compile(r"^(?:(?:it is|it's|i choose|i pick|options?|choice):? )+", re.IGNORECASE)
+_SEPARATOR = re.compile(r"\s*(?:[,;&\n]|\band\b)\s*")
+_LETTER = re.compile(r"[(\[]?([A-Za-z])[)\]]?[.:]?")
+_LABELLED = re.compile(r"[(\[]?([A-Z])(?:[.:)\]]+| -)\s+(.+)", re.DOTALL)
+_ANY_LABEL = re.compile(r"(?<!\w)([A-Z])[.:)\]](?!\w)|\bor \(?([A-Z])\b")
+_YES_OR_NO = re.compile(r"(yes|no)[,.!]", re.IGNORECASE)
+_IMUG_LETTER = re.compile(r"\b[A-G]\b")
+
+
+def parse_reply(reply: str, turn: Turn) -> tuple[str, ...]:
+    """The option texts that a reply names, or its short open answer. Empty where it is unparsed."""
+    text = _MARKUP.sub("", reply.rpartition("</think>")[2][-_LONGEST_READ:]).strip()
+    *before, last = _ANNOUNCED.split(text)
+    text = _LEAD_IN.sub("", last.partition("\n")[0].strip() if before else last)
+    if not turn.options:
+        return _open_answer(text, turn.answers)
+    named = _one_option(text, turn.options)
+    if turn.multiple:
+        named = _several_options(text, turn.options) or named
+    return tuple(option for option in turn.options if option in named)
+
+
+def is_right(parsed: tuple[str, ...], answers: tuple[str, ...], turn: Turn) -> bool:
+    if not parsed:
+        return False
+    if not turn.options:
+        return normal_answer(parsed[0]) in map(normal_answer, answers)
+    return set(parsed) == set(answers) if turn.multiple else parsed[0] in answers
+
+
+def imug_score(key: str, reply: str) -> float:
+    """IMUG-Bench's choice score, with its defect: letters that are run together are never read.
+
+    >>> imug_score("A,C", "A, C"), imug_score("A,C", "AC")
+    (0.75, 0.0)
+    """
+    expected, given = set(_IMUG_LETTER.findall(key)), set(_IMUG_LETTER.findall(reply))
+    if not expected:
+        return 0.0
+    text = reply.strip()
+    weight = 1 if re.fullmatch(r"[A-G]+", text) else 0.75 if re.fullmatch(r"[A-G\s,.;-]+", text) else 0.5
+    return round(max(0, len(given & expected) - len(given - expected)) / len(expected) * weight, 4)
+
+
+def json_object(reply: str) -> dict[str, Any]:
+    """The first JSON object in a reply, whatever prose or code fence is around it. Empty if there is none."""
+    text = reply.rpartition("</think>")[2][:_LONGEST_READ]
+    for opening in re.finditer(r'\{\s*"', text):
+        try:
+            return json.JSONDecoder().raw_decode(text, opening.start())[0]
+        except (ValueError, RecursionError):
+            continue
+    return {}
+
+
+def is_number(value: object, most: float) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value <= most
+
+
+def _open_answer(text: str, accepted: tuple[str, ...]) -> tuple[str, ...]:
+    if not text:
+        return ()
+    known = set(map(normal_answer, accepted))
+    if known <= {"yes", "no"} and (opening := _YES_OR_NO.match(text)):
+        return (opening[1].lower(),)
+    answer = normal_answer(text)
+    return (answer,) if answer in known or len(answer.split()) <= _MOST_OPEN_WORDS else ()
+
+
+def _one_option(text: str, options: tuple[str, ...]) -> set[str]:
+    lettered = dict(zip(ascii_uppercase, options, strict=False))
+    if (bare := _LETTER.fullmatch(text)) and bare[1].upper() in lettered:
+        return {lettered[bare[1].upper()]}
+    if spelled := _spelled(text, options):
+        return spelled
+    labelled = _LABELLED.fullmatch(text)
+    if not labelled or labelled[1] not in lettered:
+        return set()
+    chosen, rest = lettered[labelled[1]], labelled[2]
+    if chosen in _spelled(rest, options):
+        return {chosen}
+    rivals = {first or second for first, second in _ANY_LABEL.findall(rest)} - {labelled[1]}
+    return set() if _spelled(rest, options) or rivals & lettered.keys() else {chosen}
+
+
+def _several_options(text: str, options: tuple[str, ...]) -> set[str]:
+    lettered = dict(zip(ascii_uppercase, options, strict=False))
+    if spelled := _spelled(text, options):
+        return spelled
+    letters = re.sub(r"[\s.]", "", text)
+    if set(letters) <= lettered.keys() and len(set(letters)) == len(letters):
+        return {lettered[letter] for letter in letters}
+    parts = [_one_option(part, options) for part in _SEPARATOR.split(text) if part]
+    return set().union(*parts) if all(parts) else set()
+
+
+def _spelled(text: str, options: tuple[str, ...]) -> set[str]:
+    matches = {option for option in options if text and normal_answer(option) == normal_answer(text)}
+    return matches if len(matches) == 1 else set()

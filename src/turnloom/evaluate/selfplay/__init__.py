@@ -1,0 +1,1 @@
+"""Training data from a model that proposes, draws and judges, after UniCorn."""

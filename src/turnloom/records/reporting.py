@@ -1,0 +1,128 @@
+"""The report of a run. Scores are fractions, and null means unavailable, never zero."""
+
+from typing import Literal
+
+from msgspec import field
+
+from turnloom.records.auditing import Ablation, Estimate
+from turnloom.records.base import Record
+from turnloom.records.item import Evidence
+
+Verdict = Literal["overstated", "holds", "inconclusive"]
+
+
+class Accuracy(Record, frozen=True):
+    name: str
+    turns: int
+    accuracy: Estimate
+
+
+class Gap(Record, frozen=True):
+    """The mean of `first` minus `second`, over the turns that have both scores."""
+
+    turns: int
+    images: int
+    first: float
+    second: float
+    difference: Estimate
+    p_value: float | None
+
+
+class BiasRow(Record, frozen=True):
+    name: str
+    fixed: Gap | None
+    """Oracle minus own."""
+    follow_through: Gap | None
+    """The same, with the own history scored against the follow-through gold."""
+    standalone: Gap | None
+    """The twin minus own."""
+
+
+class Bias(Record, frozen=True):
+    evidence: Evidence
+    """The headline uses proved edges alone, unless the benchmark has none."""
+    overall: BiasRow
+    left_out: dict[str, int]
+    """Dependent turns outside the paired comparison, by reason."""
+    without_follow_through: int
+    """Paired turns for which the model's earlier replies left no gold."""
+    by_edge: tuple[BiasRow, ...]
+    by_family: tuple[BiasRow, ...]
+    by_turn: tuple[BiasRow, ...]
+    by_evidence: tuple[BiasRow, ...]
+
+
+class StrategyResult(Record, frozen=True):
+    name: str
+    gain: Gap
+    """The strategy minus a direct reply, both under the model's own history."""
+    calls_per_turn: float
+    token_ratio: float | None
+
+
+class Consistency(Record, frozen=True):
+    """Understanding (u) against generation (g), fact by fact."""
+
+    name: str
+    facts: int
+    g: Estimate
+    u: Estimate
+    ccta: Estimate
+    aw_ccta: Estimate
+    quadrants: dict[str, int]
+    cir: float
+    same_correct: float
+    same_wrong: float
+    both_of_pair: float | None = None
+    """Facts drawn right both as stated and with their minimal contrast."""
+    matched_g: float | None = None
+    """In XTC's layout, G over the facts whose objects were found."""
+
+
+class Cycles(Record, frozen=True):
+    prompts: int
+    soft: Estimate
+    hard: Estimate
+
+
+class Mitigation(Record, frozen=True):
+    name: str
+    benchmark: Gap
+    reference: Gap | None
+    verdict: Verdict
+
+
+class Inflation(Record, frozen=True):
+    against: Literal["conversations", "weights"]
+    verdict: Verdict
+    reason: str
+    benchmark: Gap
+    reference: Gap
+    shrinkage: float | None
+    margin: Estimate
+    """The reference's bias minus 85% of the benchmark's. Below zero, the bias is overstated."""
+    mitigations: tuple[Mitigation, ...]
+
+
+class Report(Record, frozen=True):
+    """`report.json`. The five plain numbers are headlines, whose intervals are further down."""
+
+    model: str
+    benchmark: str
+    judge: str | None = None
+    accuracy: float | None = None
+    exposure_bias: float | None = None
+    follow_through_bias: float | None = None
+    ccta: float | None = None
+    aw_ccta: float | None = None
+    notes: tuple[str, ...] = ()
+    statuses: dict[str, dict[str, int]] = field(default_factory=dict)
+    histories: tuple[Accuracy, ...] = ()
+    """Each on the turns that it could score, so they are not comparable. `bias` pairs them."""
+    accuracy_by: dict[str, tuple[Accuracy, ...]] = field(default_factory=dict)
+    bias: Bias | None = None
+    ablations: tuple[Ablation, ...] = ()
+    strategies: tuple[StrategyResult, ...] = ()
+    consistency: tuple[Consistency, ...] = ()
+    cycles: Cycles | None = None
+    inflation: Inflation | None = None
