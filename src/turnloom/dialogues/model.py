@@ -35,6 +35,8 @@ class Exchange(msgspec.Struct, frozen=True, gc=False):
     floor: float | None = None
     decorative: bool | None = None
     """It claims to need the history and does not. None where that cannot be told."""
+    returned: tuple[str, ...] = ()
+    """The pictures in a logged reply."""
 
     @property
     def parents(self) -> tuple[int, ...]:

@@ -107,6 +107,7 @@ def _turns(messages: list[_Message], attached: list[str]) -> tuple[Exchange, ...
             output="image" if reply.images or any(map(_PLACEHOLDER.search, reply.texts)) else "text",
             answers=(_text(reply),) if _text(reply) else (),
             images=tuple(asked.images),
+            returned=tuple(reply.images),
         )
         for asked, reply in pairs
     )
