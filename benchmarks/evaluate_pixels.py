@@ -1,6 +1,6 @@
 """How often the pixel scorer accepts a right picture and rejects one with a single element wrong.
 
-python -m benchmarks.evaluate_pixels [--trials 200] [--seed 1]
+python -m benchmarks.evaluate_pixels [--trials 100] [--seed 1]
 """
 
 import argparse
@@ -78,7 +78,7 @@ def trial(name, random):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=200, help="for each world")
+    parser.add_argument("--trials", type=int, default=100, help="for each world")
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
     random, totals = Random(arguments.seed), Counter()

@@ -62,9 +62,12 @@ class Consistent(Simulated):
 
 
 def test_following_through_ones_own_mistake_is_not_counted_twice(run, answer_chains):
-    report = run(answer_chains, Consistent(answer_chains).reply, "--histories", "own,oracle").report
-    assert report["exposure_bias"] > 0.2
-    assert report["follow_through_bias"] == 0
+    result = run(answer_chains, Consistent(answer_chains).reply, "--histories", "own,oracle")
+    assert result.report["exposure_bias"] > 0.2
+    assert result.report["follow_through_bias"] == 0
+    resolvers = {(i.id, t.turn): t.resolver for i, _ in Release(answer_chains).items() for t in i.turns}
+    dynamic = {(resolvers[row.item, row.turn], row.score) for row in result.scores}
+    assert {pair for pair in dynamic if pair[0]} == {("free", None), ("interpreter", 1)}
 
 
 def test_replies_that_name_nothing_stay_in_the_denominator_and_leave_no_follow_through_gold(
@@ -145,6 +148,7 @@ def write_items(folder, *turns):
 
 class Painter:
     def reply(self, messages):
+        print("What a model prints must not spoil the JSON.")
         return "B"
 
     def draw(self, messages):

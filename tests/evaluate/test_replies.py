@@ -62,6 +62,12 @@ def test_option_texts_that_look_like_nothing_or_like_numbers_are_read():
     assert [parse_reply(reply, ONE) for reply in ("none", "Two", "cat")] == [("None",), ("2",), ("a cat",)]
 
 
+def test_an_option_may_start_like_a_lead_in():
+    assert parse_reply("It is level.", Turn(1, "text", "?", options=("it is level", "no"))) == (
+        "it is level",
+    )
+
+
 @pytest.mark.parametrize(
     "reply", ["A, D", "AD", "D and A.", "a cat, dog", "A. a cat\nD. dog", "Answers: A, and D"]
 )

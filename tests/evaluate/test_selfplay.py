@@ -88,6 +88,22 @@ def test_the_four_sets_hold_the_best_pictures_and_later_rounds_aim_at_weak_slice
     assert (second["versions"], (play.out / "v1" / "round.json").read_bytes()) == (["v1", "v2"], stored)
 
 
+def test_a_run_on_concepts_aims_the_first_round(play, run, suites):
+    class Blank:
+        def reply(self, messages):
+            return "?"
+
+        def draw(self, messages):
+            return draw_world("stack", "r").reduce(8)
+
+    aimed = play("--aim", run(suites, Blank()).folder, "--candidates", 2).json["categories"]
+    assert (
+        {"counting", "negation"}
+        < aimed.keys()
+        <= {"counting", "negation", "general_object", "spatial_reasoning"}
+    )
+
+
 def test_an_outside_judge_decides_and_a_round_that_keeps_nothing_writes_nothing(play, spec):
     harsh = spec(lambda messages: '{"analysis": "Poor.", "score": 6.9}')
     result = play("--judge", harsh, "--candidates", 1)

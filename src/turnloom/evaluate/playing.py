@@ -100,7 +100,7 @@ class Player:
                 messages: tuple[Message, ...] = (
                     self._question(turn, turn.standalone_images, turn.standalone),
                 )
-            elif turn.dynamic or not turn.depends_on:
+            elif turn.dynamic or not turn.depends_on or not self._has_oracle(turn):
                 continue
             else:
                 borrowed = self._borrowed(turn) if history == "other_history" else ()
@@ -109,6 +109,10 @@ class Player:
                 messages = (*borrowed, self._question(turn, supplied(self._item, turn)))
             reply, mark = self._answer(turn, "direct", messages, {})
             yield self._row(turn, history, "direct", mark, reply)
+
+    def _has_oracle(self, turn: Turn) -> bool:
+        earlier = self._item.turns[: turn.turn - 1]
+        return all(one.reference_image for one in earlier if one.output == "image")
 
     def _borrowed(self, turn: Turn) -> tuple[Message, ...]:
         messages: list[Message] = []

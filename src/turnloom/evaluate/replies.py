@@ -25,7 +25,9 @@ def parse_reply(reply: str, turn: Turn) -> tuple[str, ...]:
     """The option texts that a reply names, or its short open answer. Empty where it is unparsed."""
     text = _MARKUP.sub("", reply.rpartition("</think>")[2][-_LONGEST_READ:]).strip()
     *before, last = _ANNOUNCED.split(text)
-    text = _LEAD_IN.sub("", last.partition("\n")[0].strip() if before else last)
+    text = last.partition("\n")[0].strip() if before else last
+    if not _spelled(text, turn.options):
+        text = _LEAD_IN.sub("", text)
     if not turn.options:
         return _open_answer(text, turn.answers)
     named = _one_option(text, turn.options)

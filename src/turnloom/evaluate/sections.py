@@ -32,7 +32,7 @@ def sections_of(report: Report) -> Iterator[Section]:
     if report.ablations:
         yield Section(
             "Ablations",
-            ("Taken away", "Turns", "Oracle", "Ablated", "Loss", "p"),
+            ("Ablation", "Turns", "Oracle", "Ablated", "Loss", "p"),
             [
                 (
                     _words(a.name),

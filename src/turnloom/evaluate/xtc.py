@@ -53,7 +53,7 @@ def xtc_facts(folder: Path, model: str) -> tuple[list[FactScore], list[str]]:
         u = understood.get(question)
         if u is None or u.score is None or g.score is None:
             continue
-        nodes = {str(node) for name in _NODES if (node := (g.reference or {}).get(name)) is not None}
+        nodes = {_id(node) for name in _NODES if (node := (g.reference or {}).get(name)) is not None}
         answer = normal_answer(str(g.model_answer or "none"))
         facts.append(
             FactScore(
@@ -86,9 +86,17 @@ def _matches(path: Path) -> dict[str, set[str]] | None:
         return None
     pictures = _typed(read_json(path), _Matches, str(path)).per_image_results
     return {
-        name: {str(pair[1]) for pair in picture.matched_node_pairs if len(pair) > 1}
+        name: {_id(pair[1]) for pair in picture.matched_node_pairs if len(pair) > 1}
         for name, picture in pictures.items()
     }
+
+
+def _id(node: object) -> str:
+    """
+    >>> _id(11.0) == _id(11) == _id("11")
+    True
+    """
+    return str(int(node) if isinstance(node, float) and node.is_integer() else node)
 
 
 def _typed(document: object, record: type[T], where: str) -> T:

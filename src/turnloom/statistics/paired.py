@@ -1,9 +1,10 @@
 """Paired differences between scores from 0 to 1, where pairs come in dependent clusters."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
 from turnloom.statistics.cluster_robust import Floats, Ints
@@ -80,5 +81,5 @@ def paired_p_value(differences: ArrayLike, clusters: Ints, weights: ArrayLike = 
     return float(2 * special.stdtr(count - 1, -abs(mean) / error))
 
 
-def _effective_count(sizes: Floats) -> float:
+def _effective_count(sizes: NDArray[Any]) -> float:
     return float(sizes.sum() ** 2 / (sizes**2).sum())

@@ -1,6 +1,8 @@
 """`eval`, `report` and `selfplay`."""
 
+import sys
 from collections import Counter
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, TypeVar
 
@@ -74,9 +76,10 @@ def evaluate(
         *(max_tokens, text_only, tile_images, imug_scoring, split, limit),
     )
     benchmark = release or latest_release(workspace)
-    outcome = runs.evaluate(
-        benchmark, out, options, key=key, workers=workers, retries=retries, rescore=rescore
-    )
+    with redirect_stdout(sys.stderr):  # A Python model may print.
+        outcome = runs.evaluate(
+            benchmark, out, options, key=key, workers=workers, retries=retries, rescore=rescore
+        )
     header, failed = outcome.run.header, outcome.failures.total()
     statuses = Counter(score.status for score in outcome.run.scores)
     emit(
@@ -153,9 +156,10 @@ def selfplay(
     from turnloom.records.selfplay import SelfPlayOptions
 
     options = SelfPlayOptions(model, image_model, judge, prompts, candidates, min_score, seed)
-    played = self_play(
-        out, options, rounds=rounds, avoid=avoid or (), aim=aim, workers=workers, retries=retries
-    )
+    with redirect_stdout(sys.stderr):  # A Python model may print.
+        played = self_play(
+            out, options, rounds=rounds, avoid=avoid or (), aim=aim, workers=workers, retries=retries
+        )
     last = played[-1]
     emit(
         {"dataset": out / last.version, "versions": [one.version for one in played], "rows": last.rows}

@@ -92,7 +92,7 @@ def _turns(messages: list[_Message], attached: list[str]) -> tuple[Exchange, ...
     pairs: list[tuple[_Side, _Side]] = []
     replied = True
     for message in messages:
-        role = (message.role or message.speaker).lower()
+        role = (message.role or message.speaker).strip().lower()
         if role in _USERS:
             if replied:
                 pairs.append((_Side([], [] if pairs else list(map(_image_name, attached))), _Side([], [])))
