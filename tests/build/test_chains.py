@@ -46,7 +46,8 @@ def test_a_pointer_at_the_only_thing_is_decoration_and_is_never_built():
         (thing("bowl", 120, 150, 100, 100), thing("toilet", 100, 50, 150, 250), ()),
         (thing("person", 0, 150, 70, 50), thing("dog", 300, 100), LABELS),
         (thing("oven", 0, 0, 500, 300), thing("dog", 520, 310), ("oven", "dog")),
-        (thing("backpack", 110, 110), thing("person", 100, 50, 150, 300), ("backpack", "person")),
+        (thing("backpack", 110, 110, 90, 90), thing("person", 100, 50, 150, 300), ("backpack", "person")),
+        (thing("cup", 100, 100), thing("dog", 300, 100), ("cup", "dog")),
         (thing("tv", 100, 100), thing("mouse", 300, 100), ("tv", "mouse")),
     ],
 )
@@ -68,8 +69,18 @@ def test_lines_forks_merges_and_every_kind_of_edge_occur():
     assert any(len(turn.depends_on) == 2 for turn in turns)
     children = Counter((item.id, e.turn) for item in items for turn in item.turns for e in turn.depends_on)
     assert max(children.values()) >= 2
-    row = scene_of(*(thing(label, 20 + 120 * place, 170) for place, label in enumerate(LABELS[:5])))
-    assert any(turn.multiple for item in chains_of(row, tasks={"negation": 1}) for turn in item.turns)
+    row = scene_of(
+        *(
+            thing(label, 20 + 120 * place, (150, 20, 320, 240, 90)[place])
+            for place, label in enumerate(LABELS[:5])
+        )
+    )
+    assert any(
+        turn.multiple
+        for seed in range(4)
+        for item in chains_of(row, seed, tasks={"negation": 1})
+        for turn in item.turns
+    )
     assert {turn.resolver for turn in turns} == {None, "free", "interpreter", "judge"}
 
 

@@ -18,6 +18,8 @@ _SPOKEN_ORDER = ("size", "color", "material")
 # Rendered objects stand on a plain ground, and are easy to see at a smaller size.
 _RENDERED_SHARE_FACTOR = 0.3
 _OPEN_SOURCE_SHARE_FACTOR = 2
+_CLUTTER_SHARE_FACTOR = 2.5
+_CLUTTER_GROUPS = ("piece of tableware", "household item", "accessory", "piece of furniture", "vehicle")
 _MOST_HIDDEN = 0.3
 _CARRIED = ("piece of clothing", "piece of sports gear", "accessory")
 
@@ -52,7 +54,8 @@ class Cast:
                 self.facts.countable(label)
             except VoidError:
                 continue
-            labels.append(label)
+            if not any(map(self._is_clutter, self.facts.by_label[label])):
+                labels.append(label)
         return labels
 
     @cached_property
@@ -95,8 +98,12 @@ class Cast:
                 if all(len(thing.values(kind)) == 1 for kind in kinds):
                     spoken = [kind for kind in _SPOKEN_ORDER if kind in kinds]
                     ways.append(("the", thing.label, *(w for k in spoken for w in (k, *thing.values(k)))))
-        ways += [("nth", thing.label, index) for index in range(min(peers, 3))]
-        return [*ways, ("prominent", thing.label)]
+        if not any(map(self._is_clutter, self.facts.by_label[thing.label])):
+            ways += [("nth", thing.label, index) for index in range(min(peers, 3))]
+        # A "sink" that dwarfs the other sinks is more likely a bathtub.
+        if lexicon().group_of.get(thing.label) in ("person", "animal", "vehicle"):
+            ways.append(("prominent", thing.label))
+        return ways
 
     def _require_plain_sight(self, thing: SceneObject) -> None:
         facts, words = self.facts, lexicon()
@@ -104,7 +111,7 @@ class Cast:
             raise VoidError("crowd")
         if thing.label not in facts.exhaustive and thing.label not in words.group_of:
             raise VoidError("label_not_in_lexicon")
-        if facts.share(thing) < self._min_share or facts.is_sliver(thing):
+        if facts.share(thing) < self._min_share or facts.is_sliver(thing) or self._is_clutter(thing):
             raise VoidError("too_small")
         if thing.label in words.comes_in_heaps and not facts.scene.rendered:
             raise VoidError("hard_to_count")
@@ -117,6 +124,12 @@ class Cast:
             ]
             if sum(box.share_inside(other) for other in nearer) > _MOST_HIDDEN:
                 raise VoidError("partly_hidden")
+
+    def _is_clutter(self, thing: SceneObject) -> bool:
+        """Small cups, vases, bags and cars sit in the background, dim and often mislabelled."""
+        if self.facts.scene.rendered or lexicon().group_of.get(thing.label) not in _CLUTTER_GROUPS:
+            return False
+        return self.facts.share(thing) < _CLUTTER_SHARE_FACTOR * self._min_share
 
     def _is_hard_to_make_out(self, thing: SceneObject) -> bool:
         facts, group = self.facts, lexicon().group_of.get(thing.label)

@@ -36,6 +36,16 @@ def leans_of(item: Item) -> dict[Cue, float]:
     return {cue: lean for cue, lean in leans.items() if abs(lean) > 1e-9}
 
 
+def tolerance(cue: Cue) -> float:
+    """The lean, in standard deviations, that is left alone.
+
+    Levelling every cue to zero would be a cue itself: whatever was right more often in one part of the
+    benchmark would be right less often in the rest. But so few turns offer an earlier answer that chance
+    alone would make copying pay.
+    """
+    return 0 if cue[1] == "answered" else 1
+
+
 def floor_excess(item: Item) -> float:
     """How much of the item a solver with the scene and no history gets, beyond what is tolerable."""
     return sum(
@@ -50,6 +60,7 @@ def _cues(turn: Turn, history: Sequence[Turn]) -> Iterator[list[Cue]]:
     numbers = sorted(int(option) for option in turn.options if option.isdecimal())
     telling = set(_TELLING_WORDS.findall(turn.prompt))
     answered = {answer for earlier in history for answer in earlier.answers}
+    latest = next((earlier.answers for earlier in reversed(history) if earlier.answers), ())
     offered = {option for earlier in history for option in earlier.options}
     said = " ".join(earlier.prompt for earlier in history)
     for position, option in enumerate(turn.options):
@@ -57,7 +68,7 @@ def _cues(turn: Turn, history: Sequence[Turn]) -> Iterator[list[Cue]]:
             ("position", position, len(turn.options)),
             ("text", option),
             ("length", len(option) == min(lengths), len(option) == max(lengths)),
-            ("answered", option in answered),
+            ("answered", option in answered, option in latest),
             ("offered", option in offered),
             ("said", option in said),
             *(("asked", word, option) for word in sorted(telling)),

@@ -12,15 +12,12 @@ from turnloom.records.base import unit_hash
 from turnloom.records.funnel import Drop
 from turnloom.records.item import Item
 from turnloom.records.recipe import Recipe
-from turnloom.release.balance import Cue, floor_excess, leans_of
+from turnloom.release.balance import Cue, floor_excess, leans_of, tolerance
 from turnloom.release.quotas import Quotas
 from turnloom.workspace import Workspace, views
 from turnloom.workspace.tables import DROPS
 
 _PASSES = 4
-# Leans within this many standard deviations are left alone. Levelling them to zero would be a cue itself:
-# whatever was right more often in one part of the benchmark would be right less often in the rest.
-_CHANCE_LEAN = 1.0
 # The weights of what a picture's choice trades off.
 _BIAS_COST = 4.0
 _TOLERATED_COST = 8.0
@@ -93,6 +90,7 @@ class _Selection:
         self._pools: dict[str, list[_Candidate]] = defaultdict(list)
         for item in pool:
             self._pools[item.group].append(_candidate(item, cue_numbers, recipe.select.profile is None))
+        self._tolerances = np.array([tolerance(cue) for cue in cue_numbers])
         self._variances = np.zeros(len(cue_numbers))
         self._leans = np.zeros(len(cue_numbers))
         self._chosen: dict[str, list[_Candidate]] = {group: [] for group in self._pools}
@@ -133,8 +131,9 @@ class _Selection:
     def _bias(self, candidate: _Candidate) -> float:
         """How much the candidate adds to the leans that are already more than chance would give."""
         leans, variances = self._leans[candidate.cues], self._variances[candidate.cues]
+        tolerated = self._tolerances[candidate.cues]
         scores = leans / np.sqrt(variances + 1)
-        excess = scores - np.clip(scores, -_CHANCE_LEAN, _CHANCE_LEAN)
+        excess = scores - np.clip(scores, -tolerated, tolerated)
         # Rounded, so that a last bit that differs between processors cannot change a release.
         return round(float((excess * candidate.leans).sum() * _BIAS_COST), 6)
 
