@@ -186,6 +186,16 @@ def test_a_judge_can_be_added_later_without_calling_the_model(run, free_drawing)
     assert "<b>t</b>" not in (first.folder / "report.html").read_text()
 
 
+def test_a_dynamic_turn_that_cannot_be_replayed_is_not_held_against_the_model(run, tmp_path):
+    dynamic = {"options": ["x", "y"], "dynamic": True, "program": '["named", 9, "thing"]'}
+    edges = {"depends_on": [{"turn": 1, "kind": "answer", "evidence": "declared"}]}
+    file = write_items(
+        tmp_path, dynamic | {"resolver": "free"}, dynamic | edges | {"resolver": "interpreter"}
+    )
+    result = run(file, Painter(), "--histories", "own")
+    assert [(row.status, row.score) for row in result.scores] == [("free", None), ("no_reference", None)]
+
+
 def test_a_judge_that_talks_nonsense_is_counted(run, free_drawing):
     result = run(free_drawing, Painter(), "--histories", "own", judge=lambda messages: '{"scores": [9, 9]}')
     assert [(row.status, row.score) for row in result.scores] == [("judge_failed", 0)] * 2

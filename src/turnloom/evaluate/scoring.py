@@ -66,7 +66,8 @@ class Scorer:
             return self._against(Gold(turn.answers, turn.rubric, drawing), turn, reply, past)
         if gold := self.replayed(turn, past):
             return self._against(gold, turn, reply, past)
-        return Mark("no_gold", 0) if self._can_replay else Mark("no_reference")
+        # If the program has no gold even after the right replies, that is not the model's fault.
+        return Mark("no_gold", 0) if self.replayed(turn, {}) else Mark("no_reference")
 
     def followed(self, turn: Turn, reply: Reply, past: Past, fixed: Mark) -> float | None:
         """The score if the model's earlier answers were true. Earlier pictures count as drawn to target."""
