@@ -48,6 +48,12 @@ def test_captions_give_only_what_several_agree_on():
     assert not chains_of(scene_of(captions=(*captions, "A blue bus.")), tasks={"caption_details": 1})
 
 
+def test_one_plural_among_singular_captions_does_not_make_the_pointer_plural():
+    captions = ("A bus on a street.", "A bus near a park.", "Buses in a town.")
+    (item,) = chains_of(scene_of(captions=captions), tasks={"caption_edit": 1})
+    assert "the vehicle you named" in item.turns[1].prompt
+
+
 def test_a_narrower_name_is_accepted_only_where_a_caption_uses_it():
     captions = ("A bird on a pond.", "A duck swimming.", "A bird.")
     (item,) = chains_of(scene_of(captions=captions), tasks={"caption_edit": 1})

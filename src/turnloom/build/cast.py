@@ -54,7 +54,7 @@ class Cast:
                 self.facts.countable(label)
             except VoidError:
                 continue
-            if not any(map(self._is_clutter, self.facts.by_label[label])):
+            if not any(map(self.is_clutter, self.facts.by_label[label])):
                 labels.append(label)
         return labels
 
@@ -98,7 +98,7 @@ class Cast:
                 if all(len(thing.values(kind)) == 1 for kind in kinds):
                     spoken = [kind for kind in _SPOKEN_ORDER if kind in kinds]
                     ways.append(("the", thing.label, *(w for k in spoken for w in (k, *thing.values(k)))))
-        if not any(map(self._is_clutter, self.facts.by_label[thing.label])):
+        if not any(map(self.is_clutter, self.facts.by_label[thing.label])):
             ways += [("nth", thing.label, index) for index in range(min(peers, 3))]
         # A "sink" that dwarfs the other sinks is more likely a bathtub.
         if lexicon().group_of.get(thing.label) in ("person", "animal", "vehicle"):
@@ -111,7 +111,7 @@ class Cast:
             raise VoidError("crowd")
         if thing.label not in facts.exhaustive and thing.label not in words.group_of:
             raise VoidError("label_not_in_lexicon")
-        if facts.share(thing) < self._min_share or facts.is_sliver(thing) or self._is_clutter(thing):
+        if facts.share(thing) < self._min_share or facts.is_sliver(thing) or self.is_clutter(thing):
             raise VoidError("too_small")
         if thing.label in words.comes_in_heaps and not facts.scene.rendered:
             raise VoidError("hard_to_count")
@@ -125,7 +125,7 @@ class Cast:
             if sum(box.share_inside(other) for other in nearer) > _MOST_HIDDEN:
                 raise VoidError("partly_hidden")
 
-    def _is_clutter(self, thing: SceneObject) -> bool:
+    def is_clutter(self, thing: SceneObject) -> bool:
         """Small cups, vases, bags and cars sit in the background, dim and often mislabelled."""
         if self.facts.scene.rendered or lexicon().group_of.get(thing.label) not in _CLUTTER_GROUPS:
             return False

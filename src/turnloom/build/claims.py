@@ -39,7 +39,8 @@ def _question(program: Expression, template: str, **slots: Phrase | str) -> Draf
 
 
 def _present(cast: Cast) -> list[str]:
-    return sorted(label for label in cast.facts.by_label if label in cast.facts.exhaustive)
+    plain = (thing for thing in cast.facts.scene.objects if not cast.is_clutter(thing))
+    return sorted({thing.label for thing in plain} & cast.facts.exhaustive)
 
 
 def _objects(cast: Cast, random: Random) -> Iterator[Claim]:

@@ -70,12 +70,12 @@ def agreed(captions: Sequence[str]) -> dict[str, tuple[Described, int]]:
 
     summary = {}
     for label, said in by_label.items():
-        several = any(each.several for each in said)
+        plurals = sum(each.several for each in said)
         color, number, action = (
             settled([getattr(each, field) for each in said]) for field in ("color", "number", "action")
         )
-        number = "" if number == "1" and several else number
-        summary[label] = (Described(label, "", several, color, number, action), len(said))
+        number = "" if number == "1" and plurals else number
+        summary[label] = (Described(label, "", 2 * plurals >= len(said), color, number, action), len(said))
     return summary
 
 
