@@ -6,11 +6,13 @@ from pathlib import Path
 from typing import IO, Any
 
 import ijson
+import numpy as np
 
 from turnloom.errors import InputError
 from turnloom.files.text import open_text, read_json
 
 MAX_NESTING = 64
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 _SMALL_FILE_BYTES = 32 * 2**20
 
 
@@ -36,31 +38,40 @@ def json_members(path: Path) -> Iterator[tuple[str, Any]]:
 def json_key_paths(path: Path) -> Iterator[str]:
     """The dotted path of every key, in file order, with `item` for a list's members."""
     with _parsing(path) as stream:
-        depth = 0
         for prefix, event, value in ijson.parse(stream, multiple_values=True):
             if event == "map_key":
                 yield f"{prefix}.{value}" if prefix else value
-            elif event in ("start_map", "start_array"):
-                depth += 1
-                if depth > MAX_NESTING:
-                    raise InputError(f"{path} nests deeper than {MAX_NESTING} levels. Check the file.")
-            elif event in ("end_map", "end_array"):
-                depth -= 1
 
 
 class _Utf8:
-    def __init__(self, text: IO[str]) -> None:
-        self._text = text
+    """The text as bytes for ijson, which takes quadratic time on deep nesting, so that is refused first."""
+
+    def __init__(self, text: IO[str], path: Path) -> None:
+        self._text, self._path = text, path
+        self._depth = 0
+        self._in_string = False
+        self._open_escape = b""
 
     def read(self, size: int) -> bytes:
-        return self._text.read(size).replace("\x1a", "").encode()
+        chunk = self._text.read(size).replace("\x1a", "").encode()
+        plain = (self._open_escape + chunk).replace(b"\\\\", b"").replace(b'\\"', b"")
+        self._open_escape = b"\\" if plain.endswith(b"\\") else b""
+        if marks := plain.translate(None, _NOT_STRUCTURE):
+            codes = np.frombuffer(marks, np.uint8)
+            in_string = np.logical_xor.accumulate(codes == ord('"')) ^ self._in_string
+            steps = np.isin(codes, list(b"[{")).astype(int) - np.isin(codes, list(b"]}"))
+            depths = self._depth + np.cumsum(steps * ~in_string)
+            if depths.max() > MAX_NESTING:
+                raise InputError(f"{self._path} nests deeper than {MAX_NESTING} levels. Check the file.")
+            self._depth, self._in_string = int(depths[-1]), bool(in_string[-1])
+        return chunk
 
 
 @contextmanager
 def _parsing(path: Path) -> Iterator[_Utf8]:
     with open_text(path) as text:
         try:
-            yield _Utf8(text)
+            yield _Utf8(text, path)
         except ijson.JSONError as error:
             if path.stat().st_size < _SMALL_FILE_BYTES and ".jsonl" not in path.suffixes:
                 read_json(path)  # fails with the line and column, which ijson does not give
