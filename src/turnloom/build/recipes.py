@@ -4,6 +4,7 @@ import tomllib
 from functools import cache
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
+from typing import get_args
 
 import msgspec
 
@@ -11,12 +12,12 @@ from turnloom.build.tasks import TASKS, Task
 from turnloom.errors import InputError
 from turnloom.files.schemas import nearest, validate
 from turnloom.files.text import file_sha256, open_text
+from turnloom.records.item import Family
 from turnloom.records.recipe import Recipe
 from turnloom.resources import data_folder
 
 _MAX_CHARACTERS = 2**20
 _SHIPPED_TASKS = dict(TASKS)
-_FAMILIES = ("static_spatial", "temporal_causal", "hybrid")
 
 
 def load_recipe(name: str | Path) -> tuple[Recipe, Path]:
@@ -96,7 +97,7 @@ def _check_sense(recipe: Recipe, path: Path) -> None:
     for name in recipe.chains.tasks:
         if name not in TASKS:
             raise InputError(f"{path}: unknown key 'chains.tasks.{name}'. {nearest(name, list(TASKS))}")
-    countable = [*TASKS, *_FAMILIES, "object", "attribute", "relation", "count", "absence"]
+    countable = [*TASKS, *get_args(Family), "object", "attribute", "relation", "count", "absence"]
     countable += [f"cycle_from_{source}" for source in ("captions", "prompts", "scenes")]
     for name in recipe.select.quotas:
         if name not in countable:

@@ -16,8 +16,8 @@ from turnloom.evaluate.playing import Player, Setup
 from turnloom.evaluate.prompts import prompts
 from turnloom.evaluate.suites import open_suite
 from turnloom.files.atomic import write_atomically
-from turnloom.files.schemas import validate
-from turnloom.files.text import read_json, read_json_lines
+from turnloom.files.schemas import read_versioned, validate
+from turnloom.files.text import read_json_lines
 from turnloom.records.item import Item
 from turnloom.records.run import ABLATIONS, RUN_FORMAT, RunHeader, RunOptions, TurnScore
 
@@ -143,13 +143,7 @@ def _read_header(folder: Path) -> RunHeader:
     path = folder / HEADER
     if not path.is_file():
         raise InputError(f"{folder} is not a run: it has no {HEADER}. Name the --out of `turnloom eval`.")
-    document = read_json(path)
-    stated = document.get("format") if isinstance(document, dict) else None
-    if isinstance(stated, int) and stated > RUN_FORMAT:
-        raise InputError(
-            f"{path} has format {stated}, and this turnloom reads {RUN_FORMAT}. Upgrade turnloom."
-        )
-    validate("run", document, str(path))
+    document = read_versioned(path, "run", RUN_FORMAT)
     return msgspec.convert(document, RunHeader, strict=False)
 
 

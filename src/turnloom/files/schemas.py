@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from turnloom.errors import InputError
+from turnloom.files.text import read_json
 from turnloom.resources import data_folder
 
 if TYPE_CHECKING:
@@ -57,6 +58,18 @@ def validate(name: str, document: object, where: str) -> None:
         document = msgspec.json.decode(msgspec.json.encode(document))
     if problem := schema_problem(name, document):
         raise InputError(f"{where}: {problem}")
+
+
+def read_versioned(path: Path, name: str, newest: int) -> Any:
+    """Read a JSON file with a `format` number. A later format is told apart from a broken file."""
+    document = read_json(path)
+    stated = document.get("format") if isinstance(document, dict) else None
+    if isinstance(stated, int) and stated > newest:
+        raise InputError(
+            f"{path} has format {stated}, and this turnloom reads up to {newest}. Upgrade turnloom."
+        )
+    validate(name, document, str(path))
+    return document
 
 
 def nearest(word: str, valid: list[str]) -> str:

@@ -16,8 +16,8 @@ from PIL import Image
 
 from turnloom.errors import InputError
 from turnloom.files.pictures import decode_picture, upright_rgb
-from turnloom.files.schemas import validate
-from turnloom.files.text import file_sha256, read_json, read_json_lines
+from turnloom.files.schemas import read_versioned
+from turnloom.files.text import file_sha256, read_json_lines
 from turnloom.records.item import Item
 from turnloom.records.manifest import FORMAT_VERSION, KeyHeader, Manifest, PictureEntry
 from turnloom.records.scene import Scene
@@ -47,13 +47,7 @@ def read_manifest(folder: Path) -> Manifest:
     path = folder / MANIFEST
     if not path.is_file():
         raise InputError(f"{folder} is not a release: it has no {MANIFEST}. Name a release's own folder.")
-    document = read_json(path)
-    stated = document.get("format") if isinstance(document, dict) else None
-    if isinstance(stated, int) and stated > FORMAT_VERSION:
-        raise InputError(
-            f"{folder} has format {stated}, and this turnloom reads up to {FORMAT_VERSION}. Upgrade turnloom."
-        )
-    validate("manifest", document, str(path))
+    document = read_versioned(path, "manifest", FORMAT_VERSION)
     return _converted(document, Manifest, str(path))
 
 
