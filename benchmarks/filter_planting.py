@@ -13,14 +13,20 @@ from turnloom.language.lexicon import confusable, lexicon
 from turnloom.records.recipe import Recipe
 from turnloom.records.scene import Attribute
 from turnloom.workspace import Workspace, views
+from turnloom.workspace.executor import IN_PROCESS
 
 CORPORA = {
     "coco-val": ("coco/annotations/instances_val2017.json", "coco/val2017"),
     "coco-train": ("coco/annotations/instances_train2017.json", "coco/train2017"),
+    "coco-128": ("vqav2/coco128_instances.json", "vqav2/train2014"),
     "gqa": ("gqa/val_sceneGraphs.json", "gqa/images"),
 }
-BUILDS_FOR_A_DELETION = 5
-"""Few chains happen to ask about the deleted thing, so other seeds are tried until one does."""
+SWAPPED, SECOND_DELETED = "label swapped", "second instance deleted"
+ONLY_DELETED, RECOLOURED = "present object deleted", "colour changed"
+BUILDS = {SWAPPED: 1, SECOND_DELETED: 1, ONLY_DELETED: 12, RECOLOURED: 2}
+"""Few chains happen to ask about some defects, so other seeds are tried until one does."""
+REPEATS = 3
+"""The instances of one label that are deleted in turn, and the wrong colours that one object gets in turn."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +46,7 @@ class Case:
 def scenes_of(data, root, corpus):
     """The workspace at `root` and the scenes of one corpus in it."""
     annotations, images = CORPORA[corpus]
-    ingest(root, [data / annotations], images=data / images, workers=1)
+    ingest(root, [data / annotations], images=data / images, engine=IN_PROCESS)
     workspace = Workspace.open(root)
     return workspace, [scene for scene in views.scenes(workspace) if scene.photo]
 
@@ -58,7 +64,7 @@ def cases_of(corpus, scene, seed):
         relations = tuple(one for one in scene.relations if {one.subject, one.object} <= keys)
         spoilt = replace(scene, objects=objects, relations=relations)
         share = thing.box[2] * thing.box[3] / (scene.photo.width * scene.photo.height)
-        for attempt in range(BUILDS_FOR_A_DELETION if changed is None else 1):
+        for attempt in range(BUILDS[kind]):
             built = build_chains(spoilt, Recipe(seed=seed + attempt), Counter())
             if wrong := [item for item in built if any(_is_false(one, scene) for one in item.premises)]:
                 yield _case(corpus, scene, kind, share, wrong)
@@ -66,32 +72,31 @@ def cases_of(corpus, scene, seed):
 
 
 def _defects(scene, used, random):
-    """Each kind of defect once for each label that it can befall: the kind, the object, and its new form."""
+    """The defects that can befall each label: the kind, the object, and its new form."""
     words = lexicon()
     present = {thing.label for thing in scene.objects}
     for label in sorted(present & words.group_of.keys()):
         things = [thing for thing in scene.objects if thing.label == label]
         if any(thing.crowd for thing in things):
             continue
-        thing = random.choice(things)
-        if len(things) == 1 and scene.exhaustive:
-            yield "present object deleted", thing, None
-        if 1 < len(things) < 7:
-            yield "second instance deleted", thing, None
-        if thing.box not in used:
-            continue
-        vocabulary = scene.exhaustive or words.group_of
         kin = words.groups[words.group_of[label]]
+        # Only a kind from the same group as another thing in the picture is ever said to be absent.
+        if len(things) == 1 and scene.exhaustive and len(present.intersection(kin)) > 1:
+            yield ONLY_DELETED, things[0], None
+        if 1 < len(things) < 7:
+            for thing in random.sample(things, min(REPEATS, len(things))):
+                yield SECOND_DELETED, thing, None
+        if not (asked_about := [thing for thing in things if thing.box in used]):
+            continue
+        thing = random.choice(asked_about)
+        vocabulary = scene.exhaustive or words.group_of
         free = [one for one in sorted(vocabulary) if one not in present and not confusable(one) & present]
-        yield (
-            "label swapped",
-            thing,
-            replace(thing, label=random.choice([x for x in free if x in kin] or free), aliases=()),
-        )
+        swapped = random.choice([one for one in free if one in kin] or free)
+        yield SWAPPED, thing, replace(thing, label=swapped, aliases=())
         if len(colors := thing.values("color")) == 1 and colors[0] in words.choices["color"]:
-            color = Attribute("color", random.choice([c for c in words.choices["color"] if c != colors[0]]))
-            others = (one for one in thing.attributes if one.kind != "color")
-            yield "colour changed", thing, replace(thing, attributes=(*others, color))
+            others = [one for one in thing.attributes if one.kind != "color"]
+            for color in random.sample([one for one in words.choices["color"] if one != colors[0]], REPEATS):
+                yield RECOLOURED, thing, replace(thing, attributes=(*others, Attribute("color", color)))
 
 
 def _is_false(premise, scene):

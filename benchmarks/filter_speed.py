@@ -32,6 +32,7 @@ from turnloom.filter.thresholds import DEFAULT_THRESHOLDS
 from turnloom.records.filtering import FilterSettings
 from turnloom.records.recipe import Recipe
 from turnloom.statistics.cluster_robust import numbered, share_estimate
+from turnloom.workspace.executor import IN_PROCESS
 
 TUNED, ONE_CALL = "tuned", "one float32 call per probe"
 UNSHARED = "the same, with each item's probes asked afresh"
@@ -228,7 +229,7 @@ def main():
     progress.enable()
     with TemporaryDirectory() as scratch, torch.no_grad():
         workspace, _ = scenes_of(arguments.data, arguments.workspace or Path(scratch), arguments.corpus)
-        build(workspace, Recipe(), Path(), workers=1)
+        build(workspace, Recipe(), Path(), engine=IN_PROCESS)
         measure(workspace, arguments)
 
 

@@ -16,6 +16,7 @@ from turnloom.filter import filter_items
 from turnloom.pipeline.building import build_recipe, check_items
 from turnloom.pipeline.releasing import select_items
 from turnloom.workspace import Workspace, views
+from turnloom.workspace.executor import IN_PROCESS
 
 CORPORA = {
     "COCO boxes and captions": "coco/annotations/*.json",
@@ -42,8 +43,8 @@ def report_yields(data):
     for name, pattern in CORPORA.items():
         with tempfile.TemporaryDirectory() as folder:
             root = Path(folder)
-            scenes = ingest(root, sorted(data.glob(pattern)), workers=1).scenes if pattern else 0
-            build_recipe(root, "chains" if pattern else "worlds", workers=1)
+            scenes = ingest(root, sorted(data.glob(pattern)), engine=IN_PROCESS).scenes if pattern else 0
+            build_recipe(root, "chains" if pattern else "worlds", engine=IN_PROCESS)
             items = list(views.items(Workspace(root)))
             tasks, failed = len({item.task for item in items}), len(check_items(root).failed)
             print(f"| {name} | {scenes} | {len(items):,} | {tasks} | {failed} | {edge_shares(items)} |")
@@ -51,8 +52,8 @@ def report_yields(data):
 
 def report_shortcuts(data, root):
     for pattern in PHOTOGRAPHS:
-        ingest(root, sorted(data.glob(pattern)), workers=1)
-    build_recipe(root, "chains", workers=1)
+        ingest(root, sorted(data.glob(pattern)), engine=IN_PROCESS)
+    build_recipe(root, "chains", engine=IN_PROCESS)
     workspace = Workspace(root)
     filter_items(workspace)
     select_items(workspace, unreviewed=True)

@@ -17,6 +17,7 @@ from turnloom.corpora import ingest
 from turnloom.demo.sample import write_sample
 from turnloom.pipeline.building import ingest_sources
 from turnloom.workspace import Workspace, views
+from turnloom.workspace.executor import IN_PROCESS
 
 DOCS = Path(__file__).parent
 PICTURES = DOCS / "images" / "tasks"
@@ -86,12 +87,12 @@ def built_items(root):
     workspace = Workspace.open_or_create(root)
     recipe, folder = load_recipe(write_sample(root / "sample"))
     ingest_sources(root, recipe, folder, 1)
-    ingest(root, write_extras(folder), images=folder / "pictures", workers=1)
+    ingest(root, write_extras(folder), images=folder / "pictures", engine=IN_PROCESS)
     chains, worlds = (
         replace(recipe.chains, candidates_per_image=80, control_share=0),
         replace(recipe.worlds, count=150),
     )
-    build(workspace, replace(recipe, chains=chains, worlds=worlds), folder, workers=1)
+    build(workspace, replace(recipe, chains=chains, worlds=worlds), folder, engine=IN_PROCESS)
     return workspace, [item for item in views.items(workspace) if item.source.image_id != "rocket"]
 
 

@@ -7,13 +7,14 @@ from turnloom.corpora import ingest
 from turnloom.pipeline.building import build_recipe
 from turnloom.programs.interpreter import parse_program
 from turnloom.workspace import Workspace, views
+from turnloom.workspace.executor import IN_PROCESS
 
 
 @pytest.fixture
 def built(data, tmp_path):
     def build(pattern, recipe="chains"):
-        ingest(tmp_path, sorted(data.glob(pattern)), workers=1)
-        build_recipe(tmp_path, recipe, workers=1)
+        ingest(tmp_path, sorted(data.glob(pattern)), engine=IN_PROCESS)
+        build_recipe(tmp_path, recipe, engine=IN_PROCESS)
         scenes = {scene.key: scene for scene in views.scenes(Workspace(tmp_path))}
         items = list(views.items(Workspace(tmp_path)))
         for item in items[::3]:

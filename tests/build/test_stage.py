@@ -10,6 +10,7 @@ from turnloom.pipeline.building import check_items
 from turnloom.records.patch import Patch
 from turnloom.resources import data_folder
 from turnloom.workspace import Workspace, views
+from turnloom.workspace.executor import IN_PROCESS, Engine
 from turnloom.workspace.tables import ITEMS, PATCHES, SCENES
 
 
@@ -26,8 +27,8 @@ def built(workspace, name="chains", **options):
 
 
 def test_workers_sharding_and_new_scenes_leave_a_scenes_items_as_they_were(tmp_path):
-    together = built(workspace_of(tmp_path / "a", "xy"), workers=1)
-    apart = built(workspace_of(tmp_path / "b", "y", "z", "x"), workers=2)
+    together = built(workspace_of(tmp_path / "a", "xy"), engine=IN_PROCESS)
+    apart = built(workspace_of(tmp_path / "b", "y", "z", "x"), engine=Engine(workers=2))
     assert together == [item for item in apart if item.scene != "z"]
 
 

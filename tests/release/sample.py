@@ -11,6 +11,7 @@ from turnloom.records.recipe import ChainSettings, Recipe, WorldSettings
 from turnloom.records.releasing import SelectSettings
 from turnloom.records.reviewing import Decision, Estimate, ReviewerFigures, ReviewSummary
 from turnloom.workspace import Workspace, views
+from turnloom.workspace.executor import IN_PROCESS
 from turnloom.workspace.reviews import REVIEW_SUMMARY
 from turnloom.workspace.tables import DECISIONS, OUTCOMES
 
@@ -37,12 +38,14 @@ def write_corpus(folder, scenes=8, licences=LICENCES):
 
 
 def make_workspace(root, corpus, recipe=RECIPE, *, reverse=False):
-    ingest(root, sorted(corpus.glob("*.json"), reverse=reverse), images=corpus / "pictures", workers=1)
+    ingest(
+        root, sorted(corpus.glob("*.json"), reverse=reverse), images=corpus / "pictures", engine=IN_PROCESS
+    )
     return rebuild(Workspace.open(root), recipe)
 
 
 def rebuild(workspace, recipe):
-    build(workspace, recipe, workspace.root, workers=1)
+    build(workspace, recipe, workspace.root, engine=IN_PROCESS)
     judge(workspace)
     return workspace
 

@@ -17,6 +17,7 @@ from turnloom.pipeline.releasing import release
 from turnloom.records import manifest
 from turnloom.records.recipe import WorldSettings
 from turnloom.workspace import Workspace, store
+from turnloom.workspace.executor import IN_PROCESS
 
 STORED = Path(__file__).parent / "stored"
 
@@ -25,10 +26,10 @@ def store_workspace(root):
     """Version 1.0.0 is whole. Version 1.1.0 withholds its test split and holds pictures by reference."""
     with tempfile.TemporaryDirectory() as scratch:
         corpus = write_corpus(Path(scratch), scenes=2, licences=["CC0 1.0"])
-        ingest(root, [corpus / "shapes0.json"], images=corpus / "pictures", workers=1)
+        ingest(root, [corpus / "shapes0.json"], images=corpus / "pictures", engine=IN_PROCESS)
     workspace = Workspace.open(root)
     recipe = replace(RECIPE, worlds=WorldSettings(count=3), select=replace(RECIPE.select, max_per_image=1))
-    build(workspace, recipe, Path(), workers=1)
+    build(workspace, recipe, Path(), engine=IN_PROCESS)
     filter_items(workspace)
     release(workspace, "1.0.0", unreviewed=True)
     release(workspace, "1.1.0", unreviewed=True, withhold="test", by_reference=True)

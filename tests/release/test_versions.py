@@ -16,6 +16,7 @@ from turnloom.records.scene import Photo, Scene, Source
 from turnloom.release.splits import NEAR_BITS, Pin, Splitter, near_pairs
 from turnloom.release.verification import verify
 from turnloom.workspace import Workspace, views
+from turnloom.workspace.executor import IN_PROCESS
 from turnloom.workspace.packaged import Release, read_items
 from turnloom.workspace.rewordings import reworded
 from turnloom.workspace.tables import ITEMS, SCENES
@@ -67,7 +68,7 @@ def test_a_photograph_saved_again_at_another_size_is_a_near_duplicate(data, tmp_
     captions = data / "coco" / "annotations" / "captions_val2017.json"
     copies = {}
     for name, images in (("small", tmp_path), ("large", data / "coco")):
-        ingest(tmp_path / name, [captions], images=images / "val2017", workers=1)
+        ingest(tmp_path / name, [captions], images=images / "val2017", engine=IN_PROCESS)
         copies[name] = {s.sources: s for s in views.scenes(Workspace.open(tmp_path / name))}
     pairs = [(replace(small, sources=()), copies["large"][key]) for key, small in copies["small"].items()]
     many = {f"split{number}": 0.01 for number in range(100)}

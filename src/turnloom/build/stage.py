@@ -25,7 +25,7 @@ from turnloom.records.recipe import BuiltRecipe, Recipe
 from turnloom.records.scene import Scene
 from turnloom.resources import data_folder
 from turnloom.workspace import Workspace, views
-from turnloom.workspace.executor import run_jobs
+from turnloom.workspace.executor import LOCAL, Engine
 from turnloom.workspace.rewordings import refresh_rewordings
 from turnloom.workspace.sql import query
 from turnloom.workspace.tables import DROPS, ITEMS, RECIPES, SCENES
@@ -58,7 +58,7 @@ class _Job:
     patches: dict[str, list[Patch]]
 
 
-def build(workspace: Workspace, recipe: Recipe, folder: Path, *, workers: int | None = None) -> BuildSummary:
+def build(workspace: Workspace, recipe: Recipe, folder: Path, *, engine: Engine = LOCAL) -> BuildSummary:
     """Build a recipe's items. They replace those of an earlier recipe of its name, and join the others."""
     with workspace.locked():
         earlier = views.built_recipes(workspace)
@@ -66,7 +66,7 @@ def build(workspace: Workspace, recipe: Recipe, folder: Path, *, workers: int | 
         _build(
             workspace,
             BuiltRecipe(recipe.name, msgspec.json.encode(recipe).decode(), str(folder), order),
-            workers,
+            engine,
         )
     return _summary(workspace, recipe.name)
 
@@ -76,11 +76,11 @@ def rebuild(workspace: Workspace) -> list[BuildSummary]:
     with workspace.locked():
         recipes = views.built_recipes(workspace)
         for built in recipes:
-            _build(workspace, built, None)
+            _build(workspace, built, LOCAL)
     return [_summary(workspace, built.name) for built in recipes]
 
 
-def _build(workspace: Workspace, built: BuiltRecipe, workers: int | None) -> None:
+def _build(workspace: Workspace, built: BuiltRecipe, engine: Engine) -> None:
     recipe, folder = built.recipe, Path(built.folder)
     fixed = digest(
         _builder_state(),
@@ -92,7 +92,7 @@ def _build(workspace: Workspace, built: BuiltRecipe, workers: int | None) -> Non
     )
     if not _SCENE_BUILDERS.keys().isdisjoint(recipe.builders):
         jobs += _scene_jobs(workspace, recipe, folder, fixed)
-    run_jobs(_run, [job for job in jobs if not workspace.has_shard(ITEMS, job.key)], "Building", workers)
+    engine.run(_run, [job for job in jobs if not workspace.has_shard(ITEMS, job.key)], "Building")
     keys = [job.key for job in jobs]
     workspace.commit(
         {

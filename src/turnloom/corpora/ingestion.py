@@ -27,7 +27,7 @@ from turnloom.records.funnel import Drop, SourceFile
 from turnloom.records.scene import Scene
 from turnloom.workspace import Workspace
 from turnloom.workspace.arrow import arrow_schema
-from turnloom.workspace.executor import run_jobs
+from turnloom.workspace.executor import LOCAL, Engine
 from turnloom.workspace.tables import DROPS, SCENES, SOURCES, Table
 
 FRAGMENTS = Table("fragments", Scene)
@@ -73,7 +73,7 @@ def ingest(
     *,
     images: Path | None = None,
     format: str | None = None,
-    workers: int | None = None,
+    engine: Engine = LOCAL,
 ) -> IngestSummary:
     """Add annotation files to the workspace at `root`. A file ingested before is replaced.
 
@@ -90,7 +90,7 @@ def ingest(
         with workspace.locked():
             batches = [batch for file in files for batch in file.batches]
             missing = [(workspace, b) for b in batches if not workspace.has_shard(FRAGMENTS, b.key)]
-            run_jobs(_store_batch, missing, "Reading pictures", workers)
+            engine.run(_store_batch, missing, "Reading pictures")
             scenes = _commit(workspace, files)
 
     drops = [drop for file in files for drop in workspace.read(DROPS, f"ingest/{file.part}")]

@@ -10,24 +10,26 @@ from turnloom.corpora import ingest
 from turnloom.errors import InputError
 from turnloom.records.recipe import Recipe
 from turnloom.workspace import Workspace, views
+from turnloom.workspace.executor import LOCAL, Engine
 from turnloom.workspace.exports import read_export
 
 
 def build_recipe(
-    root: Path, name: str | Path, *, seed: int | None = None, workers: int | None = None
+    root: Path, name: str | Path, *, seed: int | None = None, engine: Engine = LOCAL
 ) -> BuildSummary:
     """Ingest the sources that a recipe names, and build it."""
     recipe, folder = load_recipe(name)
-    ingest_sources(root, recipe, folder, workers)
-    workspace = Workspace.open_or_create(root) if "worlds" in recipe.builders else Workspace.open(root)
-    return build(workspace, recipe if seed is None else replace(recipe, seed=seed), folder, workers=workers)
+    with engine.connected():
+        ingest_sources(root, recipe, folder, engine)
+        workspace = Workspace.open_or_create(root) if "worlds" in recipe.builders else Workspace.open(root)
+        return build(workspace, recipe if seed is None else replace(recipe, seed=seed), folder, engine=engine)
 
 
-def ingest_sources(root: Path, recipe: Recipe, folder: Path, workers: int | None) -> None:
+def ingest_sources(root: Path, recipe: Recipe, folder: Path, engine: Engine) -> None:
     for source in recipe.sources:
         images = None if source.images is None else folder / source.images
         paths = [folder / path for path in source.paths]
-        ingest(root, paths, images=images, format=source.format, workers=workers)
+        ingest(root, paths, images=images, format=source.format, engine=engine)
 
 
 def check_items(root: Path, file: Path | None = None) -> CheckSummary:

@@ -11,7 +11,9 @@ from turnloom.pipeline.building import ingest_sources
 from turnloom.pipeline.releasing import release, select_items
 from turnloom.progress import notice
 from turnloom.records.base import Record
+from turnloom.records.recipe import Recipe
 from turnloom.workspace import Workspace
+from turnloom.workspace.executor import Engine, EngineName
 from turnloom.workspace.reviews import review_standing
 from turnloom.workspace.tables import SELECTED
 
@@ -36,18 +38,27 @@ def run(
     version: str = "0.1.0",
     unreviewed: bool = False,
     workers: int | None = None,
+    engine: EngineName = "local",
+    address: str | None = None,
 ) -> RunSummary:
     """Ingest, build, filter, select and release. Each stage does only what an earlier run left undone."""
-    root = Path(workspace)
+    root, where = Path(workspace), Engine(engine, workers, address)
     loaded, folder = load_recipe(recipe)
     if not (paths or loaded.sources or "worlds" in loaded.builders or Workspace.exists(root)):
         raise InputError("There is nothing to build on. Name annotation files, or a recipe with sources.")
-    if paths:
-        ingest(root, list(map(Path, paths)), images=Path(images) if images else None, workers=workers)
-    ingest_sources(root, loaded, folder, workers)
-    opened = Workspace.open_or_create(root)
+    with where.connected():
+        if paths:
+            ingest(root, list(map(Path, paths)), images=Path(images) if images else None, engine=where)
+        ingest_sources(root, loaded, folder, where)
+        return _build_and_release(Workspace.open_or_create(root), loaded, folder, version, unreviewed, where)
+
+
+def _build_and_release(
+    opened: Workspace, recipe: Recipe, folder: Path, version: str, unreviewed: bool, engine: Engine
+) -> RunSummary:
+    root = opened.root
     with opened.locked():
-        built = build(opened, loaded, folder, workers=workers)
+        built = build(opened, recipe, folder, engine=engine)
         if not built.items:
             raise InputError(
                 f"No item could be built. `turnloom status -w {root}` says what stood in the way."

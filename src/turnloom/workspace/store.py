@@ -35,6 +35,10 @@ class Workspace:
         self.root = root
         self.images = ImageStore(root / "images")
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A worker has another working directory.
+        return Workspace, (self.root.absolute(),)
+
     @staticmethod
     def exists(root: Path) -> bool:
         return (root / CATALOG).is_file()

@@ -1,37 +1,21 @@
-"""Commands that make items: ingest, build and check."""
+"""Commands that make items: build and check."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from turnloom.cli.options import DEFAULT_WORKSPACE, JsonOption, WorkspaceOption
+from turnloom.cli.options import (
+    DEFAULT_WORKSPACE,
+    AddressOption,
+    EngineOption,
+    JsonOption,
+    WorkersOption,
+    WorkspaceOption,
+)
 from turnloom.cli.output import emit, table
 
 app = typer.Typer()
-
-ImagesOption = Annotated[
-    Path | None, typer.Option(help="The folder of pictures. Default: the one beside each file.")
-]
-WorkersOption = Annotated[int | None, typer.Option(min=1, help="Processes to use. Default: every core.")]
-
-
-@app.command()
-def ingest(
-    paths: Annotated[list[Path], typer.Argument(help="Annotation files.")],
-    images: ImagesOption = None,
-    format: Annotated[str | None, typer.Option(help="The files' format. Default: detected.")] = None,
-    workers: WorkersOption = None,
-    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
-    as_json: JsonOption = False,
-) -> None:
-    """Read corpora into a workspace, joined by picture."""
-    from turnloom import corpora
-
-    summary = corpora.ingest(workspace, paths, images=images, format=format, workers=workers)
-    files = table(["File", "Format", "Records"], [(f.name, f.format, f.records) for f in summary.files])
-    skipped = [table(["Skipped", "Records"], summary.skipped.items())] if summary.skipped else []
-    emit(summary, as_json, files, *skipped, f"{workspace} holds {summary.scenes:,} scenes.")
 
 
 @app.command()
@@ -41,13 +25,16 @@ def build(
     ] = "chains",
     seed: Annotated[int | None, typer.Option(help="Use this seed, not the recipe's.")] = None,
     workers: WorkersOption = None,
+    engine: EngineOption = "local",
+    address: AddressOption = None,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
     as_json: JsonOption = False,
 ) -> None:
     """Build a recipe's items and prove their dependencies. Adds to what other recipes built."""
     from turnloom.pipeline.building import build_recipe
+    from turnloom.workspace.executor import Engine
 
-    summary = build_recipe(workspace, recipe, seed=seed, workers=workers)
+    summary = build_recipe(workspace, recipe, seed=seed, engine=Engine(engine, workers, address))
     reasons = table(["Left out", "Count"], list(summary.rejected.items())[:8])
     done = f"Recipe {summary.recipe} gave {summary.items:,} items with {summary.turns:,} turns."
     emit(summary, as_json, *([reasons] if summary.rejected else []), done)

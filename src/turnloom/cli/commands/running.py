@@ -5,8 +5,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from turnloom.cli.commands.building import ImagesOption, WorkersOption
-from turnloom.cli.options import DEFAULT_WORKSPACE, JsonOption, WorkspaceOption
+from turnloom.cli.options import (
+    DEFAULT_WORKSPACE,
+    AddressOption,
+    EngineOption,
+    ImagesOption,
+    JsonOption,
+    WorkersOption,
+    WorkspaceOption,
+)
 from turnloom.cli.output import emit
 
 if TYPE_CHECKING:
@@ -23,6 +30,8 @@ def run(
     version: Annotated[str, typer.Option(help="The release's version.")] = "0.1.0",
     unreviewed: Annotated[bool, typer.Option("--unreviewed", help="Release with no human review.")] = False,
     workers: WorkersOption = None,
+    engine: EngineOption = "local",
+    address: AddressOption = None,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
     as_json: JsonOption = False,
 ) -> None:
@@ -37,6 +46,8 @@ def run(
         version=version,
         unreviewed=unreviewed,
         workers=workers,
+        engine=engine,
+        address=address,
     )
     emit(summary, as_json, *_lines(summary))
 
