@@ -4,6 +4,7 @@ from functools import cached_property
 from itertools import combinations
 
 from turnloom.build.draft import Phrase
+from turnloom.build.runner import Runner
 from turnloom.language.lexicon import lexicon
 from turnloom.programs.facts import Facts
 from turnloom.programs.geometry import Corners
@@ -27,6 +28,7 @@ _CARRIED = ("piece of clothing", "piece of sports gear", "accessory")
 class Cast:
     def __init__(self, facts: Facts, min_share: float) -> None:
         self.facts = facts
+        self.runner = Runner(facts)
         self._min_share = min_share * (_RENDERED_SHARE_FACTOR if facts.scene.rendered else 1)
         self.left_out: list[str] = []
         """Why each other object cannot be named."""

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from turnloom.build.runner import Runner
 from turnloom.language import wording
-from turnloom.programs.interpreter import Run, run_program
-from turnloom.programs.values import Expression, Picture, VoidError
+from turnloom.programs.interpreter import Run
+from turnloom.programs.values import Expression, Picture
 from turnloom.records.item import EdgeKind
 
 
@@ -48,7 +49,7 @@ class StuckError(Exception):
         self.reason = reason
 
 
-@dataclass
+@dataclass(slots=True)
 class Said:
     """A turn of the chain being built. Pass it to a later step, which will point back at it."""
 
@@ -59,6 +60,9 @@ class Said:
     options: tuple[str, ...]
     alternatives: Iterator[Draft]
     """The other turns that the builder could have put here, from which witnesses are drawn."""
+    runner: Runner
+    history: tuple[Run, ...]
+    """The runs of the turns before it."""
     _siblings: list[tuple[Draft, Run]] = field(default_factory=list)
 
     def histories(self, kind: EdgeKind) -> Iterator[tuple[Draft, Run]]:
@@ -77,11 +81,8 @@ class Said:
             # Where the model is free, the other histories are its other replies to the same prompt.
             if self.run.free and (draft.prompt(self.variant) != own_prompt or self._offers_others(draft)):
                 continue
-            try:
-                run = run_program(draft.program, self.run.facts, self.run.history)
-            except VoidError:
-                continue
-            if run.free == self.run.free and run.follows == self.run.follows:
+            run = self.runner.attempt(draft.program, self.history)
+            if isinstance(run, Run) and run.free == self.run.free and run.follows == self.run.follows:
                 self._siblings.append((draft, run))
                 yield draft, run
 

@@ -2,22 +2,21 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from itertools import product
 from random import Random
+from typing import NamedTuple
 
 from turnloom.build.draft import Draft, Said
 from turnloom.build.options import choose_options
-from turnloom.programs.interpreter import Run, program_text, run_program
-from turnloom.programs.proof import evidence_for, is_witness, under_witness, witness_reply
+from turnloom.programs.interpreter import Run, program_text
+from turnloom.programs.proof import evidence_for, is_witness, witness_reply
 from turnloom.programs.values import VoidError
 from turnloom.records.item import Edge, Witness
 
 _HISTORIES_PER_PARENT = 8
 
 
-@dataclass(frozen=True)
-class Counterfactual:
+class Counterfactual(NamedTuple):
     """Another earlier turn, and the drafted turn under it."""
 
     draft: Draft
@@ -25,18 +24,38 @@ class Counterfactual:
     later: Run
 
 
-@dataclass(frozen=True)
-class Proof:
+class Proof(NamedTuple):
+    run: Run
     options: tuple[str, ...]
-    edges: tuple[Edge, ...]
-    witnesses: tuple[Counterfactual, ...]
+    witnesses: dict[int, Counterfactual]
+    """By the turn that each stands in for."""
+    offered: dict[int, tuple[int, tuple[str, ...]]]
+    """Each witness's wording variant and options."""
     floor: float | None
+
+    def edges(self) -> tuple[Edge, ...]:
+        return tuple(
+            Edge(turn, kind, evidence_for(self.run, turn), self._witness(turn))
+            for turn, kind in sorted(self.run.reads.items())
+        )
+
+    def _witness(self, turn: int) -> Witness | None:
+        if turn not in self.witnesses:
+            return None
+        other, (variant, options) = self.witnesses[turn], self.offered[turn]
+        return Witness(
+            prompt=other.draft.prompt(variant),
+            answers=witness_reply(other.earlier),
+            then=other.later.gold_text,
+            options=options,
+            program=program_text(other.draft.program),
+        )
 
 
 def prove(draft: Draft, run: Run, said: Sequence[Said], plausible: Collection[str], random: Random) -> Proof:
     """Options and edges for a turn. Raises `VoidError` if it could be answered without a turn it reads."""
     provable = [turn for turn in sorted(run.reads) if evidence_for(run, turn) == "witness"]
-    others = {turn: _counterfactuals(draft, run, said[turn - 1]) for turn in provable}
+    others = {turn: _counterfactuals(draft, run, said, said[turn - 1]) for turn in provable}
     options: tuple[str, ...] = ()
     if run.answer is not None:
         rivals = [[c.later.answer for c in each if c.later.answer] for each in others.values()]
@@ -53,50 +72,47 @@ def prove(draft: Draft, run: Run, said: Sequence[Said], plausible: Collection[st
             raise VoidError("choice_leaves_no_answer")
         witnesses[turn] = random.choice(found)
 
-    edges = tuple(
-        Edge(turn, kind, evidence_for(run, turn), _witness(witnesses.get(turn), said[turn - 1], random))
-        for turn, kind in sorted(run.reads.items())
-    )
-    floor = _floor(draft, run, others, options) if others and options and not run.follows else None
-    return Proof(options, edges, tuple(witnesses.values()), floor)
+    offered = {
+        turn: (said[turn - 1].variant, _witness_options(other, said[turn - 1], random))
+        for turn, other in witnesses.items()
+    }
+    floor = _floor(draft, run, said, others, options) if others and options and not run.follows else None
+    return Proof(run, options, witnesses, offered, floor)
 
 
-def _counterfactuals(draft: Draft, run: Run, parent: Said) -> list[Counterfactual]:
+def _counterfactuals(draft: Draft, run: Run, said: Sequence[Said], parent: Said) -> list[Counterfactual]:
+    """The turn under each other history, with every turn but `parent` held fixed."""
     found = []
+    history, gold = [each.run for each in said], run.gold
     for other_draft, other in parent.histories(run.reads[parent.number]):
-        try:
-            later = under_witness(draft.program, run.history, parent.number, other)
-        except VoidError:
+        history[parent.number - 1] = other
+        later = parent.runner.attempt(draft.program, history)
+        if isinstance(later, str):
             if parent.run.free:
-                raise VoidError("choice_leaves_no_answer") from None
+                raise VoidError("choice_leaves_no_answer")
             continue
         found.append(Counterfactual(other_draft, other, later))
-        enough = later.gold != run.gold if run.answer is None else len(found) == _HISTORIES_PER_PARENT
+        enough = later.gold != gold if run.answer is None else len(found) == _HISTORIES_PER_PARENT
         if enough and not parent.run.free:
             break
-    if all(other.later.gold == run.gold for other in found):
+    if all(other.later.gold == gold for other in found):
         raise VoidError("no_witness")
     return found
 
 
-def _witness(other: Counterfactual | None, parent: Said, random: Random) -> Witness | None:
-    if other is None:
-        return None
+def _witness_options(other: Counterfactual, parent: Said, random: Random) -> tuple[str, ...]:
     answer = other.earlier.answer
-    options: tuple[str, ...] = ()
-    if answer is not None:
-        options = parent.options if answer.fits(parent.options) else choose_options(answer, (), (), random)
-    return Witness(
-        prompt=other.draft.prompt(parent.variant),
-        answers=witness_reply(other.earlier),
-        then=other.later.gold_text,
-        options=options,
-        program=program_text(other.draft.program),
-    )
+    if answer is None:
+        return ()
+    return parent.options if answer.fits(parent.options) else choose_options(answer, (), (), random)
 
 
 def _floor(
-    draft: Draft, run: Run, others: dict[int, list[Counterfactual]], options: tuple[str, ...]
+    draft: Draft,
+    run: Run,
+    said: Sequence[Said],
+    others: dict[int, list[Counterfactual]],
+    options: tuple[str, ...],
 ) -> float:
     """The chance of being right by picking the answer that most of the possible histories give."""
     if len(others) == 1:
@@ -104,16 +120,14 @@ def _floor(
         outcomes = [run, *(other.later for other in each)]
     else:
         outcomes = []
+        history = [each.run for each in said]
         for earlier in product(
-            *([run.history[t - 1], *(c.earlier for c in each)] for t, each in others.items())
+            *([said[t - 1].run, *(c.earlier for c in each)] for t, each in others.items())
         ):
-            history = list(run.history)
             for turn, other in zip(others, earlier, strict=True):
                 history[turn - 1] = other
-            try:
-                outcomes.append(run_program(draft.program, run.facts, history))
-            except VoidError:
-                continue
+            if isinstance(outcome := said[0].runner.attempt(draft.program, history), Run):
+                outcomes.append(outcome)
     tally = Counter(each.gold for each in outcomes if each.answer and each.answer.fits(options))
     commonest = [gold for gold, times in tally.items() if times == max(tally.values())]
     return round((run.gold in commonest) / len(commonest), 4)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
@@ -25,7 +25,7 @@ from turnloom.records.recipe import BuiltRecipe, Recipe
 from turnloom.records.scene import Scene
 from turnloom.resources import data_folder
 from turnloom.workspace import Workspace, views
-from turnloom.workspace.executor import LOCAL, Engine
+from turnloom.workspace.executor import LOCAL, Engine, collector_paused
 from turnloom.workspace.rewordings import refresh_rewordings
 from turnloom.workspace.sql import query
 from turnloom.workspace.tables import DROPS, ITEMS, RECIPES, SCENES
@@ -56,6 +56,7 @@ class _Job:
     scene_shard: str | None
     """None for the drawn worlds."""
     patches: dict[str, list[Patch]]
+    builder: str = field(default_factory=lambda: _builder_state())
 
 
 def build(workspace: Workspace, recipe: Recipe, folder: Path, *, engine: Engine = LOCAL) -> BuildSummary:
@@ -115,7 +116,10 @@ def _scene_jobs(workspace: Workspace, recipe: Recipe, folder: Path, fixed: str) 
         yield _Job(workspace, recipe, folder, digest(fixed, shard, own), shard, own)
 
 
+@collector_paused()
 def _run(job: _Job) -> None:
+    if job.builder != _builder_state():
+        raise InputError("A worker has another version of turnloom. Install the same one on every node.")
     load_plugins(job.recipe, job.folder)
     dropped: Counter[str] = Counter()
     if job.scene_shard is None:
@@ -163,9 +167,9 @@ def _summary(workspace: Workspace, name: str) -> BuildSummary:
 
 
 @cache
-def _builder_state() -> list[str]:
-    """Hashes of the code and wording that decide what is built, so that a change to either rebuilds."""
+def _builder_state() -> str:
+    """A hash of the code and wording that decide what is built, so that a change to either rebuilds."""
     package = Path(__file__).parents[1]
     code = [path for part in ("build", "programs", "language") for path in (package / part).rglob("*.py")]
     data = [data_folder("builders") / "lexicon.toml", *(data_folder("builders") / "wording").glob("*.toml")]
-    return sorted(map(file_sha256, code + data))
+    return digest(sorted(map(file_sha256, code + data)))

@@ -32,11 +32,16 @@ _ARTICLE = re.compile(r"^(?:a|an|the) (?=\S)")
 
 @cache
 def _inflector() -> "inflect.engine":
-    import inflect
+    from unittest.mock import patch
+
+    # inflect has typeguard recompile each of its methods on import, which takes seconds in every worker.
+    with patch("typeguard.typechecked", lambda method: method):
+        import inflect
 
     return inflect.engine()
 
 
+@lru_cache(maxsize=4096)
 def is_countable(noun: str) -> bool:
     return not any(noun == word or noun.endswith(f" {word}") for word in PAIRS | MASS_NOUNS)
 

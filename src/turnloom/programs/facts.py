@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from functools import cached_property
+from typing import Any
 
 from turnloom.language.captions import Described, agreed
 from turnloom.language.english import is_countable
 from turnloom.language.lexicon import confusable, lexicon
 from turnloom.programs.geometry import Corners
-from turnloom.programs.values import VoidError
+from turnloom.programs.values import Expression, VoidError
 from turnloom.programs.view import Placed, View
 from turnloom.records.premise import Premise
 from turnloom.records.scene import Scene, SceneObject
@@ -33,7 +34,10 @@ class Facts:
             for label in dict.fromkeys((thing.label, *thing.aliases)):
                 by_label[label].append(thing)
         self.by_label: dict[str, list[SceneObject]] = dict(by_label)
+        self.named: dict[Expression, Any] = {}
+        """The interpreter's memory of the objects that it has named."""
         self._obstacles: dict[str, str | None] = {}
+        self._count_obstacles: dict[str, str | None] = {}
 
     @cached_property
     def view(self) -> View:
@@ -78,26 +82,33 @@ class Facts:
     def countable(self, label: str) -> list[SceneObject]:
         """Every `label` in the picture, where their number is beyond doubt."""
         found = self.instances(label)
-        if self.scene.rendered:
-            return found
-        if label not in self.exhaustive:
-            raise VoidError("not_exhaustive")
-        if not is_countable(label) or label in lexicon().hard_to_count or len(found) > MAX_COUNT:
-            raise VoidError("hard_to_count")
-        if any(self.share(thing) < _SMALLEST_COUNTED or self.is_sliver(thing) for thing in found):
-            raise VoidError("too_small")
-        boxes = [Corners.of(thing.box) for thing in found]
-        if any(box.share_inside(other) > 0.75 for box in boxes for other in boxes if other is not box):
-            raise VoidError("hard_to_count")
+        if label not in self._count_obstacles:
+            self._count_obstacles[label] = self._count_obstacle(label, found)
+        if reason := self._count_obstacles[label]:
+            raise VoidError(reason)
         return found
 
     def is_absent(self, label: str) -> bool:
         if label not in self.exhaustive or label in self.by_label:
             return False
-        return not any(other in self.by_label for other in confusable(label))
+        return confusable(label).isdisjoint(self.by_label)
 
     def visible(self, thing: SceneObject) -> Premise:
         return Premise("visible", lexicon().name(thing.label), thing.box)
+
+    def _count_obstacle(self, label: str, found: list[SceneObject]) -> str | None:
+        if self.scene.rendered:
+            return None
+        if label not in self.exhaustive:
+            return "not_exhaustive"
+        if not is_countable(label) or label in lexicon().hard_to_count or len(found) > MAX_COUNT:
+            return "hard_to_count"
+        if any(self.share(thing) < _SMALLEST_COUNTED or self.is_sliver(thing) for thing in found):
+            return "too_small"
+        boxes = [Corners.of(thing.box) for thing in found]
+        if any(box.share_inside(other) > 0.75 for box in boxes for other in boxes if other is not box):
+            return "hard_to_count"
+        return None
 
     def _obstacle(self, label: str) -> str | None:
         if any(thing.crowd for thing in self.by_label.get(label, ())):

@@ -18,10 +18,16 @@ F = TypeVar("F", bound=Operation)
 Freedom = Literal["choice", "picture"]
 
 _OPERATIONS: dict[str, Operation] = {}
+_NAMINGS: set[str] = set()
 
 
-def operation(name: str) -> Callable[[F], F]:
-    """Register `function(run, *arguments)`. Stored programs hold the name, so it never changes meaning."""
+def operation(name: str, *, naming: bool = False) -> Callable[[F], F]:
+    """Register `function(run, *arguments)`. Stored programs hold the name, so it never changes meaning.
+
+    A `naming` reads no turn, and leaves nothing but premises, mentions and what it tells.
+    """
+    if naming:
+        _NAMINGS.add(name)
 
     def register(function: F) -> F:
         _OPERATIONS[name] = function
@@ -30,7 +36,7 @@ def operation(name: str) -> Callable[[F], F]:
     return register
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Run:
     """One evaluation of a turn: what it left for later turns, and what it touched on the way."""
 
@@ -96,8 +102,12 @@ class Run:
 
 def run_program(program: Expression, facts: Facts, history: Sequence[Run] = ()) -> Run:
     """Evaluate a turn. Raises `VoidError` where it has no clear gold."""
+    return finish_run(program, Run(facts, history))
+
+
+def finish_run(program: Expression, run: Run) -> Run:
+    """Evaluate a turn in a new `run`, which shows what was read even if the program is void."""
     _load_operations()
-    run = Run(facts, history)
     value = _evaluate(program, run)
     if isinstance(value, Answer):
         run.answer = value
@@ -125,8 +135,30 @@ def parse_program(text: str) -> Expression:
 
 
 def _evaluate(expression: Expression, run: Run) -> Any:
-    arguments = [_evaluate(part, run) if type(part) is tuple else part for part in expression[1:]]
-    return _OPERATIONS[expression[0]](run, *arguments)
+    name = expression[0]
+    if name in _NAMINGS:
+        return _recall(expression, run)
+    arguments = [run]
+    for part in expression[1:]:
+        arguments.append(_evaluate(part, run) if type(part) is tuple else part)
+    return _OPERATIONS[name](*arguments)
+
+
+def _recall(expression: Expression, run: Run) -> Any:
+    """Name an object once for each scene, and after that repeat the marks that naming it left."""
+    known = run.facts.named.get(expression)
+    if known is None:
+        name, *parts = expression
+        arguments = [_evaluate(part, run) if type(part) is tuple else part for part in parts]
+        trace = Run(run.facts, ())
+        known = _OPERATIONS[name](trace, *arguments), trace
+        if arguments == parts:
+            run.facts.named[expression] = known
+    value, trace = known
+    run.premises |= trace.premises
+    run.mentions |= trace.mentions
+    run.tells |= trace.tells
+    return value
 
 
 def _as_tuples(node: Any) -> Any:

@@ -71,5 +71,10 @@ class View:
 
     def moves(self, key: str) -> int:
         """How often an object was moved or swapped. Its height in the picture is then the model's choice."""
-        moved = ({"swap": step[1:], "move": step[1:2]}.get(step[0], ()) for step in self.steps)
-        return sum(thing.key == key for things in moved for thing in things)
+        times = 0
+        for step in self.steps:
+            if step[0] == "swap":
+                times += (step[1].key == key) + (step[2].key == key)
+            elif step[0] == "move":
+                times += step[1].key == key
+        return times

@@ -1,10 +1,11 @@
 """Runs a stage's function over its shards: in this process, on this machine's cores, or on Ray."""
 
+import gc
 import os
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Literal, TypeVar
 
@@ -68,6 +69,18 @@ class Engine:
 
 LOCAL = Engine()
 IN_PROCESS = Engine(workers=1)
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """For jobs that make many small records, where looking for cycles takes a third of the time."""
+    was_running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_running:
+            gc.enable()
 
 
 def _in_processes(

@@ -1,6 +1,7 @@
 """Reading earlier turns, and leaving things for later ones. Every edge comes from a read made here."""
 
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from turnloom.language.english import NUMBER_WORDS
@@ -70,6 +71,7 @@ def open_question(run: Run, answer: Answer) -> Answer:
     return replace(answer, right=(gold, *spelled), wrong=(), fixed_options=False)
 
 
+@lru_cache(maxsize=4096)
 def nouns_for(label: str) -> tuple[str, ...]:
     """The nouns by which a pointer may call a `label`, the most exact first."""
     words = lexicon()

@@ -99,12 +99,14 @@ def located(run: Run, view: View, thing: Thing, *axes: str) -> Corners:
         raise VoidError("position_unknown")
     if thing.by_position and "x" in axes:
         raise VoidError("name_gives_it_away")
-    run.tests.update(_position(view, thing, axis) for axis in axes)
+    for axis in axes:
+        run.tests.add(_position(view, thing, axis))
     return box
 
 
 def tell(run: Run, view: View, thing: Thing, *axes: str) -> None:
-    run.tells.update(_position(view, thing, axis) for axis in axes)
+    for axis in axes:
+        run.tells.add(_position(view, thing, axis))
 
 
 def side_of(run: Run, view: View, thing: Thing, other: Thing, axis: str, tested: bool = True) -> str:
@@ -147,6 +149,8 @@ def _half_of(run: Run, view: View, thing: Thing, axis: str) -> str:
 
 def _position(view: View, thing: Thing, axis: str) -> tuple[str, str]:
     """The fact in the photo's own frame, so that a turned picture cannot ask it a second time."""
+    if not view.steps:
+        return axis, thing.key
     corner = view.frame[1]
     sideways = corner.width > corner.height
     return ({"x": "y", "y": "x"}[axis] if sideways else axis), thing.key + "'" * view.moves(thing.key)

@@ -29,7 +29,7 @@ def photo(run: Run) -> View:
     return run.facts.view
 
 
-@operation("the")
+@operation("the", naming=True)
 def the(run: Run, label: str, *kinds_and_values: str) -> Thing:
     """The only `label`, or the only one with these attributes."""
     facts = run.facts
@@ -54,7 +54,7 @@ def the(run: Run, label: str, *kinds_and_values: str) -> Thing:
     return Thing(thing.key, " ".join((*(value for _, value in wanted), name)))
 
 
-@operation("nth")
+@operation("nth", naming=True)
 def nth(run: Run, label: str, index: int) -> Thing:
     """One of two or three of a kind, named by its place from the left."""
     facts = run.facts
@@ -73,7 +73,7 @@ def nth(run: Run, label: str, index: int) -> Thing:
     return Thing(thing.key, f"{lexicon().name(label)} {_PLACES[len(found)][index]}", by_position=True)
 
 
-@operation("prominent")
+@operation("prominent", naming=True)
 def prominent(run: Run, label: str) -> Thing:
     """The one that dwarfs every other of its kind."""
     facts = run.facts

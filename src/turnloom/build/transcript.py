@@ -1,0 +1,87 @@
+"""Words a chain's turns, and gathers what they rest on."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from msgspec.structs import replace
+
+from turnloom.build.draft import Phrase, Said
+from turnloom.build.prover import Proof
+from turnloom.programs.facts import Facts
+from turnloom.programs.interpreter import Run, program_text
+from turnloom.programs.proof import is_dynamic
+from turnloom.programs.values import Picture, drawing_of
+from turnloom.records.item import Drawing, Mention, Turn
+from turnloom.records.premise import Premise
+
+_RESOLVERS: dict[str | None, Any] = {"choice": "interpreter", "picture": "judge"}
+
+
+class Transcript:
+    def __init__(self, facts: Facts) -> None:
+        self._facts = facts
+        self.turns: list[Turn] = []
+        self.premises: dict[Premise, None] = {}
+        self.drawings: dict[Drawing, None] = {}
+
+    def append(self, said: Said, proof: Proof) -> None:
+        self.turns.append(self._turn(said, proof))
+        for each in (said.run, *(other.later for other in proof.witnesses.values())):
+            self.premises.update(dict.fromkeys(_with_rivals(each, proof.options)))
+        for other in proof.witnesses.values():
+            self.premises.update(other.earlier.premises)
+
+    def _turn(self, said: Said, proof: Proof) -> Turn:
+        run, draft = said.run, said.draft
+        dynamic = is_dynamic(run)
+        twin = None if dynamic else draft.twin(said.variant)
+        photo = self._facts.scene.photo
+        source = (photo.name,) if photo else ()
+        shown = tuple(self._names(run.shown))
+        pointed_at = tuple(
+            self._names(s.shows for s in draft.slots.values() if isinstance(s, Phrase) and twin)
+        )
+        exact = None if run.free or run.follows else run.picture
+        return Turn(
+            turn=said.number,
+            output="image" if run.answer is None else "text",
+            prompt=draft.prompt(said.variant),
+            images=shown or (source if said.number == 1 else ()),
+            options=proof.options,
+            answers=_in_order(run.answer.right, proof.options) if run.answer and not dynamic else (),
+            depends_on=proof.edges(),
+            objects=self._mentions(run),
+            program=program_text(draft.program),
+            standalone=twin,
+            standalone_images=(tuple(dict.fromkeys(pointed_at + shown)) or source) if twin else (),
+            dynamic=dynamic,
+            rubric=run.picture.rubric if run.picture else (),
+            reference_image=next(self._names([exact]), None),
+            multiple=bool(run.answer and run.answer.multiple),
+            resolver="free" if run.free == "choice" else _RESOLVERS.get(run.follows),
+            template=draft.template or "source",
+            floor=proof.floor,
+        )
+
+    def _names(self, pictures: Iterable[Picture | None]) -> Iterator[str]:
+        for picture in pictures:
+            if picture is not None and (drawing := drawing_of(picture)):
+                self.drawings[drawing] = None
+                yield drawing.name
+
+    def _mentions(self, run: Run) -> tuple[Mention, ...]:
+        objects = (self._facts.objects[key] for key in run.mentions)
+        return tuple(Mention(thing.label, thing.box, thing.key) for thing in objects)
+
+
+def _in_order(answers: tuple[str, ...], options: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(option for option in options if option in answers) or answers
+
+
+def _with_rivals(run: Run, options: tuple[str, ...]) -> Iterator[Premise]:
+    """The run's premises; the one that its answer states also says that the other options are false."""
+    for premise in run.premises:
+        if premise.kind in ("attribute", "answer") and run.answer and premise.value in run.answer.right:
+            yield replace(premise, rivals=tuple(sorted(set(options) - set(run.answer.right))))
+        else:
+            yield premise
