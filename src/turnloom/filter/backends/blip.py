@@ -12,6 +12,7 @@ from torch.nn.functional import scaled_dot_product_attention
 
 from turnloom.filter.backends import Checkpoint
 from turnloom.filter.backends.hardware import Hardware
+from turnloom.filter.backends.int8 import Quantised
 from turnloom.filter.backends.pixels import normalised
 from turnloom.filter.backends.weights import load_model, load_part
 from turnloom.filter.probes import OPEN_ANSWERS, Probe, Reading, View, spellings
@@ -30,6 +31,7 @@ class Blip:
         self._hardware = hardware
         self._levels = (OPENAI_CLIP_MEAN, OPENAI_CLIP_STD)
         self._tokenizer = load_part(AutoTokenizer, checkpoint)
+        self._known_openers: dict[str, list[int]] = {}
         self._model = model = load_model(BlipForQuestionAnswering, checkpoint)
         self._heads = model.config.text_config.num_attention_heads
         heavy = (model.vision_model.encoder, model.text_encoder.encoder, model.text_decoder.bert.encoder)
@@ -41,7 +43,8 @@ class Blip:
 
     @torch.inference_mode()
     def read(self, views: Sequence[View]) -> list[list[Reading]]:
-        features = self._see(torch.stack([view.pixels for view in views]))
+        tiles = torch.stack([view.pixels for view in views]).split(self._hardware.tile)
+        features = [self._hardware.operand(self._see(tile)) for tile in tiles]
         readings = iter(self._answer(features, [view.probes for view in views]))
         return [[next(readings) for _ in view.probes] for view in views]
 
@@ -51,12 +54,14 @@ class Blip:
         for layer in vision.encoder.layers:
             attention = layer.self_attn
             mixed = attention.qkv(layer.layer_norm1(states)).unflatten(-1, (3, attention.num_heads, -1))
-            seen = scaled_dot_product_attention(*mixed.permute(2, 0, 3, 1, 4))
+            seen = self._hardware.attend(*mixed.permute(2, 0, 3, 1, 4))
             states = attention.projection(seen.transpose(1, 2).flatten(2)).add_(states)
             states = layer.mlp(layer.layer_norm2(states)).add_(states)
         return vision.post_layernorm(states)
 
-    def _answer(self, pictures: Tensor, probes: Sequence[Sequence[Probe]]) -> list[Reading]:
+    def _answer(
+        self, tiles: Sequence[Tensor | Quantised], probes: Sequence[Sequence[Probe]]
+    ) -> list[Reading]:
         send = self._hardware.send
         questions = [probe.question for group in probes for probe in group]
         tokens = self._tokenizer(questions, truncation=True, max_length=MAX_QUESTION_TOKENS)["input_ids"]
@@ -74,15 +79,16 @@ class Blip:
         states = encoder.embeddings(input_ids=ids, position_ids=send(real.nonzero()[None, :, 1]))[0]
         for layer in encoder.encoder.layer:
             own, cross = layer.attention.self, layer.crossattention.self
+            ready = self._hardware.operand(states)
             mixed = self._attend(
-                own.query(states)[slots], own.key(states)[slots], own.value(states)[slots], mask
+                own.query(ready)[slots], own.key(ready)[slots], own.value(ready)[slots], mask
             )
             states = layer.attention.output(mixed.flatten(0, 1)[packed], states)
             queries = cross.query(states)
-            keys, values = cross.key(pictures), cross.value(pictures)
+            pictures = (pair for one in tiles for pair in zip(cross.key(one), cross.value(one), strict=True))
             seen = [
                 self._attend(queries[None, start:end], key[None], value[None])[0]
-                for (start, end), key, value in zip(spans, keys, values, strict=True)
+                for (start, end), (key, value) in zip(spans, pictures, strict=True)
             ]
             states = _feed_forward(layer, layer.crossattention.output(torch.cat(seen), states))
         return self._decode([probe for group in probes for probe in group], states, slots, mask)
@@ -93,7 +99,8 @@ class Blip:
         """One step settles a probe with options. Open questions go on greedily to the end of their reply."""
         send = self._hardware.send
         crossings = [layer.crossattention.self for layer in self._model.text_decoder.bert.encoder.layer]
-        asked = [(cross.key(questions), cross.value(questions)) for cross in crossings]
+        ready = self._hardware.operand(questions)
+        asked = [(cross.key(ready), cross.value(ready)) for cross in crossings]
         replies = torch.full((len(probes), 1), self._model.decoder_start_token_id)
         first = self._next_token(send(replies), asked, slots, mask)
         readings = [self._reading(probe, chances) for probe, chances in zip(probes, first, strict=True)]
@@ -133,6 +140,8 @@ class Blip:
         query, key, value = (
             x.unflatten(-1, (self._heads, -1)).transpose(1, 2) for x in (queries, keys, values)
         )
+        if mask is None:
+            return self._hardware.attend(query, key, value).transpose(1, 2).flatten(2)
         return scaled_dot_product_attention(query, key, value, attn_mask=mask).transpose(1, 2).flatten(2)
 
     def _reading(self, probe: Probe, chances: Tensor) -> Reading:
@@ -146,7 +155,10 @@ class Blip:
         )
 
     def _openers(self, answer: str) -> list[int]:
-        return sorted({ids[1] for ids in self._tokenizer(list(spellings(answer)))["input_ids"]})
+        if answer not in self._known_openers:
+            spelt = self._tokenizer(list(spellings(answer)))["input_ids"]
+            self._known_openers[answer] = sorted({ids[1] for ids in spelt})
+        return self._known_openers[answer]
 
 
 def _feed_forward(layer: Any, states: Tensor) -> Tensor:

@@ -1,6 +1,7 @@
 """DETR, a detector of COCO's 80 kinds of object."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
@@ -9,7 +10,8 @@ from PIL import Image
 from torch import Tensor, nn
 
 from turnloom.filter.backends import Checkpoint
-from turnloom.filter.backends.hardware import Hardware
+from turnloom.filter.backends.hardware import Hardware, replace_linears
+from turnloom.filter.backends.packed import PackedConvolution, PackedLinear
 from turnloom.filter.backends.pixels import normalised
 from turnloom.filter.backends.weights import load_model, load_part
 from turnloom.filter.probes import Probe, Reading, View
@@ -32,6 +34,9 @@ class Detr:
         self._classes = {label.lower(): index for index, label in model.config.id2label.items()}
         _fold_norms(model.model.backbone)
         # Never quantised: 8 bits move this model's scores enough to change decisions.
+        if hardware.packs:
+            _pack(model)
+            self._hardware = hardware = replace(hardware, precision="float32")
         hardware.place(model)
         model.to(memory_format=torch.channels_last)
 
@@ -45,8 +50,11 @@ class Detr:
     def read(self, views: Sequence[View]) -> list[list[Reading]]:
         readings: dict[int, list[Reading]] = {}
         shapes = sorted((view.pixels[0].shape, index) for index, view in enumerate(views))
-        for _, alike in groupby(shapes, key=lambda pair: pair[0]):
-            indices = [index for _, index in alike]
+        alike = ([index for _, index in group] for _, group in groupby(shapes, key=lambda pair: pair[0]))
+        tile = self._hardware.tile
+        for indices in (
+            group[start : start + tile] for group in alike for start in range(0, len(group), tile)
+        ):
             pixels = self._hardware.send(torch.stack([views[index].pixels[0] for index in indices]))
             found = self._model(pixels.contiguous(memory_format=torch.channels_last))
             chances, boxes = found.logits.float().softmax(-1).cpu(), found.pred_boxes.float().cpu()
@@ -111,3 +119,15 @@ def _fold_norms(backbone: nn.Module) -> None:
             convolution.weight, None, norm.running_mean, norm.running_var, 1e-5, norm.weight, norm.bias
         )
         block.normalization = nn.Identity()
+
+
+def _pack(model: Any) -> None:
+    """Products in bfloat16. After the backbone all else stays in float32, which keeps the scores steady."""
+    for block in [one for one in model.model.backbone.modules() if hasattr(one, "convolution")]:
+        rectified = isinstance(getattr(block, "activation", None), nn.ReLU)
+        block.convolution = PackedConvolution(block.convolution, rectified)
+        if rectified:
+            block.activation = nn.Identity()
+    model.model.input_projection.register_forward_pre_hook(lambda _, maps: maps[0].float())
+    for part in (model.model.encoder, model.model.decoder):
+        replace_linears(part, PackedLinear)

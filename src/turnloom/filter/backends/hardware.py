@@ -1,12 +1,18 @@
 """Picks the device and the precision, and places a model there."""
 
 import platform
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import scaled_dot_product_attention
 
 from turnloom.errors import InputError
+from turnloom.filter.backends.int8 import BLOCK, Int8Linear, Quantised
+from turnloom.filter.backends.packed import PackedLinear
+
+_HEADS_IN_CACHE = 3
 
 
 @dataclass(frozen=True)
@@ -18,26 +24,62 @@ class Hardware:
 
     @property
     def dtype(self) -> torch.dtype:
-        return torch.float32 if self.precision == "int8" else getattr(torch, self.precision)
+        if self.precision == "int8":
+            return torch.bfloat16 if _has_bfloat16() else torch.float32
+        return getattr(torch, self.precision)
+
+    @property
+    def packs(self) -> bool:
+        """Whether this is a processor that runs bfloat16 natively, and is asked to."""
+        return self.device.type == "cpu" and self.dtype == torch.bfloat16 and _has_bfloat16()
 
     @property
     def batch(self) -> int:
-        """Views to start with. A CPU gains nothing from a batch that outgrows its cache."""
-        return {"cpu": 2, "mps": 16}.get(self.device.type, 64)
+        """Views to start with."""
+        return {"cpu": 8, "mps": 16}.get(self.device.type, 64)
+
+    @property
+    def tile(self) -> int:
+        """Views in one pass of an image encoder. A CPU gains nothing from a pass that outgrows its cache."""
+        return 1 if self.device.type == "cpu" else self.batch
 
     def place(self, model: nn.Module, *heavy: nn.Module) -> None:
-        """Move `model` here. Under int8, only its `heavy` parts are quantised."""
+        """Move `model` here. On a CPU, the linear layers of its `heavy` parts are quantised or packed."""
         model.eval().requires_grad_(False).to(self.device, self.dtype)
-        if self.precision == "int8":
-            from turnloom.filter.backends.int8 import quantise
+        for part in heavy:
+            replace_linears(part, self._fast)
 
-            for part in heavy:
-                quantise(part)
+    def operand(self, tokens: Tensor) -> Tensor | Quantised:
+        """`tokens`, made ready once for several linear layers of a heavy part."""
+        return Quantised.of(tokens) if self.precision == "int8" else tokens
+
+    def attend(self, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+        """Attention to a picture's many tokens. Each tensor is batch by head by token by channel."""
+        if not self.packs:
+            return scaled_dot_product_attention(queries, keys, values)
+        # In bfloat16, torch's fused kernel is no faster than in float32, and plain products are.
+        scaled = queries * queries.shape[-1] ** -0.5
+        parts = (x.flatten(0, 1).contiguous().split(_HEADS_IN_CACHE) for x in (scaled, keys, values))
+        seen = [(query @ key.mT).softmax(-1) @ value for query, key, value in zip(*parts, strict=True)]
+        return torch.cat(seen).view(queries.shape)
 
     def send(self, tensor: Tensor) -> Tensor:
         cuda = self.device.type == "cuda"
         staged = tensor.pin_memory() if cuda else tensor
         return staged.to(self.device, self.dtype if tensor.is_floating_point() else None, non_blocking=cuda)
+
+    def _fast(self, linear: nn.Linear) -> nn.Module:
+        if self.precision == "int8" and linear.in_features % BLOCK == 0:
+            return Int8Linear(linear)
+        return PackedLinear(linear) if self.packs else linear
+
+
+def replace_linears(module: nn.Module, replacement: Callable[[nn.Linear], nn.Module]) -> None:
+    for name, child in module.named_children():
+        if isinstance(child, nn.Linear):
+            setattr(module, name, replacement(child))
+        else:
+            replace_linears(child, replacement)
 
 
 def find_hardware(device: str | None, precision: str = "auto") -> list[Hardware]:
@@ -67,6 +109,11 @@ def _precision(device: torch.device, wanted: str) -> str:
         return wanted
     if device.type != "cpu":
         return "float16"
-    if torch.cpu._is_avx512_bf16_supported():
+    # With matrix tiles, bfloat16 products are so quick that quantising would cost more than it saves.
+    if _has_bfloat16() and torch.cpu._is_amx_tile_supported():
         return "bfloat16"
     return "int8" if has_int8 else "float32"
+
+
+def _has_bfloat16() -> bool:
+    return torch.cpu._is_avx512_bf16_supported() and torch.backends.mkldnn.is_available()
