@@ -76,11 +76,10 @@ def reviewed(workspace):
             number % 5 == 0,
         )
         yes = chance_of(random.gauss(2 if bad else 5.5, 1))
-        cache.add([(picture, questions.presence(label), Reading((yes, 1 - yes), YES_NO))])
+        cache.put(picture, cache.get(picture) | {questions.presence(label): Reading((yes, 1 - yes), YES_NO)})
         items.append(item(str(number), picture, Premise("visible", label), task=f"<{label}>"))
         decisions.append(Decision(str(number), *(("rejected", "ambiguous") if bad else ("accepted",))))
     decisions[1:3] = Decision("1", "rejected", "bad_wording"), Decision("2", "pending")
-    cache.save()
     workspace.replace(ITEMS, items)
     workspace.replace(DECISIONS, decisions)
     return workspace

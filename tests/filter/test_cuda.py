@@ -21,8 +21,8 @@ def test_every_gpu_in_half_precision_agrees_with_the_cpu(backend, name):
     (expected,) = cpu.read([View(cpu.prepare(photo("chelsea")), probes)])
     answered = list(run_probes(gpus, asked, lambda _: photo("chelsea")))
     assert len(answered) == len(asked)
-    for picture in answered:
-        for (_, _, reading), exact in zip(picture, expected, strict=True):
+    for _, readings in answered:
+        for reading, exact in zip(readings.values(), expected, strict=True):
             assert reading.chances[:1] == pytest.approx(exact.chances[:1], abs=0.03)
 
 

@@ -36,8 +36,8 @@ def load(name):
 def replies(workers, probes):
     return {
         (name, probe): reading.reply
-        for one in run_probes(workers, probes, load)
-        for name, probe, reading in one
+        for name, readings in run_probes(workers, probes, load)
+        for probe, reading in readings.items()
     }
 
 

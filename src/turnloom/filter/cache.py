@@ -1,58 +1,42 @@
 """Readings kept in the workspace, so that no probe is ever run twice."""
 
-import time
-from collections.abc import Iterable
+from collections.abc import Mapping
+from pathlib import Path
 
+import msgspec
+
+from turnloom.files.atomic import replacing
 from turnloom.filter.backends import Checkpoint
 from turnloom.filter.probes import Probe, Reading
-from turnloom.records.base import Record, digest
+from turnloom.records.base import digest
 from turnloom.workspace import Workspace
-from turnloom.workspace.tables import Table
 
-SAVE_SECONDS = 15.0
-READING_VERSION = 2
+READING_VERSION = 3
 """Raise it when a back end would give another reading for the same probe."""
 
-
-class StoredReading(Record, frozen=True):
-    """A reading, under the hash of its picture and probe."""
-
-    key: str
-    reading: Reading
-
-
-READINGS = Table("readings", StoredReading)
-
-
-def reading_key(picture: str, probe: Probe) -> str:
-    return digest(picture, probe)
+_DECODER = msgspec.msgpack.Decoder(list[tuple[Probe, Reading]])
 
 
 class ReadingCache:
-    """The readings of one model. They are saved every few seconds, so a killed run loses little."""
+    """The readings of one model, in a file for each picture.
+
+    That needs no index and no lock, so any worker can add to it, and a kill loses only the batch in hand.
+    """
 
     def __init__(self, workspace: Workspace, checkpoint: Checkpoint, precision: str) -> None:
-        self._workspace = workspace
-        self._part = digest(checkpoint.revision, precision, READING_VERSION)
-        self._known = {row.key: row.reading for row in workspace.read(READINGS, self._part)}
-        self._unsaved: list[StoredReading] = []
-        self._saved_at = time.monotonic()
+        self._folder = workspace.root / "readings" / digest(checkpoint.revision, precision, READING_VERSION)
 
-    def get(self, picture: str, probe: Probe) -> Reading | None:
-        return self._known.get(reading_key(picture, probe))
+    def get(self, picture: str) -> dict[Probe, Reading]:
+        """A file that a power cut damaged counts as empty, and is written again."""
+        try:
+            return dict(_DECODER.decode(self._place(picture).read_bytes()))
+        except (FileNotFoundError, msgspec.MsgspecError, UnicodeDecodeError):
+            return {}
 
-    def add(self, readings: Iterable[tuple[str, Probe, Reading]]) -> None:
-        for picture, probe, reading in readings:
-            row = StoredReading(reading_key(picture, probe), reading)
-            self._known[row.key] = reading
-            self._unsaved.append(row)
-        if time.monotonic() - self._saved_at >= SAVE_SECONDS:
-            self.save()
+    def put(self, picture: str, readings: Mapping[Probe, Reading]) -> None:
+        with replacing(self._place(picture), durable=False) as scratch:
+            scratch.write_bytes(msgspec.msgpack.encode(list(readings.items())))
 
-    def save(self) -> None:
-        if self._unsaved:
-            shards = self._workspace.parts(READINGS).get(self._part, [])
-            shard = self._workspace.write_shard(READINGS, self._unsaved)
-            self._workspace.commit({(READINGS, self._part): [*shards, shard]})
-        self._unsaved = []
-        self._saved_at = time.monotonic()
+    def _place(self, picture: str) -> Path:
+        name = digest(picture)
+        return self._folder / name[:2] / f"{name}.msgpack"

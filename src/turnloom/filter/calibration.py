@@ -1,9 +1,11 @@
 """`filter calibrate`: thresholds from reviewers' verdicts, under a budget of good items lost."""
 
-from collections.abc import Sequence
+import sys
+from collections.abc import Container, Sequence
 
 import numpy as np
 from msgspec.structs import replace
+from numpy.typing import NDArray
 
 from turnloom.errors import InputError
 from turnloom.filter.evidence import Finding
@@ -18,7 +20,8 @@ from turnloom.filter.fitting import (
 )
 from turnloom.filter.odds import chance_of, log_odds
 from turnloom.filter.panel import DEFAULT_MODEL, Panel
-from turnloom.filter.stage import filter_items, subjects
+from turnloom.filter.stage import filter_items
+from turnloom.filter.subjects import Block, Subject, blocks, subjects
 from turnloom.filter.thresholds import (
     CALIBRATION,
     DEFAULT_THRESHOLDS,
@@ -27,6 +30,7 @@ from turnloom.filter.thresholds import (
     Limits,
     thresholds_for,
 )
+from turnloom.progress import track
 from turnloom.records.auditing import Estimate
 from turnloom.records.base import Record
 from turnloom.records.filtering import Check
@@ -90,18 +94,14 @@ def calibrate(
         last = next((outcome.model for outcome in workspace.read(OUTCOMES) if outcome.model), None)
         model = last or settings.model or DEFAULT_MODEL
         settings = replace(settings, model=model)
-        items = [subject for subject in subjects(workspace) if subject.claims]
-        verdicts = _verdicts(workspace)
-        judged = np.array([item.id in verdicts for item in items], dtype=bool)
-        bad = np.array([verdicts[item.id] for item in items if item.id in verdicts], dtype=bool)
-        pictures = numbered(item.group for item in items if item.id in verdicts)
+        work, verdicts = blocks(workspace), _verdicts(workspace)
+        reviewed = [one for block in work for one in _probed(workspace, block) if one.id in verdicts]
+        bad = np.array([verdicts[item.id] for item in reviewed], dtype=bool)
+        pictures = numbered(item.group for item in reviewed)
         _require_enough(bad, len(set(pictures)))
-        findings = Panel(workspace, settings, device).examine(
-            (claim for item in items for claim in item.claims), workspace.images.load
-        )
-        margins = np.array(
-            [_margins([f for claim in item.claims for f in findings[claim]]) for item in items]
-        )
+        panel = Panel(workspace, settings, device, quiet=True)
+        scored = (_scored(workspace, panel, block, verdicts) for block in track(work, "Scoring", len(work)))
+        margins, judged, tasks = map(np.concatenate, zip(*scored, strict=True))
         weights, unrepresented = sampling_weights(margins, judged)
         sample = Sample(margins[judged], bad, weights, pictures)
         held_out, *curve = held_out_rejections(sample, (budget, *CURVE_BUDGETS))
@@ -116,7 +116,6 @@ def calibrate(
             rows = [Calibrated(model, check, reject[check], review[check]) for check in reject]
             workspace.replace(CALIBRATION, rows, part=model)
             filter_items(workspace, model=model, device=device)
-    tasks = np.array([item.task for item in items])
     rejected = rejected_by(margins, shifts)
     return Calibration(
         model=model,
@@ -139,6 +138,24 @@ def calibrate(
             for task in sorted(set(tasks.tolist()))
         ),
         applied=apply,
+    )
+
+
+def _probed(workspace: Workspace, block: Block) -> list[Subject]:
+    return [item for item in subjects(workspace, block) if item.claims]
+
+
+def _scored(
+    workspace: Workspace, panel: Panel, block: Block, reviewed: Container[str]
+) -> tuple[Floats, Flags, NDArray[np.object_]]:
+    """For each item with premises: its margins, whether it has a verdict, and its task type."""
+    items = _probed(workspace, block)
+    findings = panel.examine((claim for item in items for claim in item.claims), workspace.images.load)
+    margins = [_margins([one for claim in item.claims for one in findings[claim]]) for item in items]
+    return (
+        np.reshape(margins, (len(items), len(FITTED_CHECKS))),
+        np.array([item.id in reviewed for item in items], dtype=bool),
+        np.array([sys.intern(item.task) for item in items], dtype=object),
     )
 
 

@@ -3,6 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from math import ceil
 from queue import SimpleQueue
 from typing import TypeVar
 
@@ -21,7 +22,7 @@ PROBES_PER_VIEW = 256
 PREPARING_THREADS = 4
 
 Loader = Callable[[str], Image.Image]
-Answered = list[tuple[str, Probe, Reading]]
+Answered = tuple[str, dict[Probe, Reading]]
 _Prepared = list[tuple[str, View]]
 
 
@@ -77,12 +78,12 @@ def run_probes(
             readings = worker.read([view for _, view in batch])
         finally:
             idle.put(worker)
-        by_picture: dict[str, Answered] = defaultdict(list)
+        by_picture: dict[str, dict[Probe, Reading]] = defaultdict(dict)
         for (name, view), group in zip(batch, readings, strict=True):
-            by_picture[name] += [(name, *pair) for pair in zip(view.probes, group, strict=True)]
-        return by_picture.values()
+            by_picture[name].update(zip(view.probes, group, strict=True))
+        return by_picture.items()
 
-    size = workers[0].batch
+    size = min(workers[0].batch, ceil(len(probes) / len(workers)))
     prepared = _in_threads(prepare, probes, PREPARING_THREADS, ahead=max(size, PREPARING_THREADS))
     batches = _batches(prepared, size)
     several = len(workers) > 1

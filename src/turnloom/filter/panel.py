@@ -37,13 +37,21 @@ class Claim:
 
 
 class Panel:
-    """Looks a model up only if some premise needs it, and holds one in memory at a time."""
+    """Looks a model up only if some premise needs it. With `quiet`, it shows no progress of its own."""
 
-    def __init__(self, workspace: Workspace, settings: FilterSettings, device: str | None = None) -> None:
-        self.probes_run = 0
+    def __init__(
+        self,
+        workspace: Workspace,
+        settings: FilterSettings,
+        device: str | None = None,
+        *,
+        quiet: bool = False,
+    ) -> None:
         self.checkpoints: dict[str, Checkpoint] = {}
         self._workspace = workspace
         self._device = device
+        self._quiet = quiet
+        self._readers: dict[str, Reader] = {}
         self._precision = settings.precision
         self._names = {
             MODEL: settings.model or DEFAULT_MODEL,
@@ -69,6 +77,10 @@ class Panel:
             else [Finding(claim.premise, "agreement", agreement(claim.human_answers, claim.premise.value))]
             for claim in distinct
         }
+
+    @property
+    def probes_run(self) -> int:
+        return sum(reader.probes_run for reader in self._readers.values())
 
     @property
     def revisions(self) -> dict[str, str]:
@@ -99,9 +111,11 @@ class Panel:
     ) -> dict[Claim, dict[str, Reading]]:
         readings = {}
         for role, asked in probes_by_role(plans).items():
-            reader = Reader(self._workspace, self.checkpoint(role), self._device, self._precision)
-            readings[role] = reader.read(asked, load)
-            self.probes_run += reader.probes_run
+            if role not in self._readers:
+                self._readers[role] = Reader(
+                    self._workspace, self.checkpoint(role), self._device, self._precision
+                )
+            readings[role] = self._readers[role].read(asked, load, quiet=self._quiet)
         return {
             claim: {name: readings[_role_of(name)][claim.picture, probe] for name, probe in plan.items()}
             for claim, plan in plans.items()

@@ -1,6 +1,7 @@
-"""One model with its cache. The model is loaded only when a reading is missing."""
+"""One model with its cache. The model is loaded only when a reading is missing, and then stays."""
 
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from PIL import Image
@@ -30,16 +31,28 @@ class Reader:
         self._precision = precision
         self._cache = ReadingCache(workspace, checkpoint, precision)
 
-    def read(self, asked: Iterable[Asked], load: Callable[[str], Image.Image]) -> dict[Asked, Reading]:
+    def read(
+        self, asked: Iterable[Asked], load: Callable[[str], Image.Image], *, quiet: bool = False
+    ) -> dict[Asked, Reading]:
         wanted = dict.fromkeys(asked)
+        known = {name: self._cache.get(name) for name in dict.fromkeys(name for name, _ in wanted)}
         missing: dict[str, list[Probe]] = {}
         for picture, probe in wanted:
-            if self._cache.get(picture, probe) is None:
+            if probe not in known[picture]:
                 missing.setdefault(picture, []).append(probe)
         if missing:
-            self._run(missing, load)
-        return {one: reading for one in wanted if (reading := self._cache.get(*one)) is not None}
+            from turnloom.filter.engine import run_probes
 
+            answered = run_probes(self._workers, missing, load)
+            if not quiet:
+                answered = track(answered, f"Probing with {self.checkpoint.name}", len(missing))
+            for picture, readings in answered:
+                known[picture] |= readings
+                self._cache.put(picture, known[picture])
+                self.probes_run += len(readings)
+        return {(picture, probe): known[picture][probe] for picture, probe in wanted}
+
+    @cached_property
     def _workers(self) -> list["Worker"]:
         from turnloom.filter.backends.hardware import find_hardware
         from turnloom.filter.engine import Worker
@@ -48,14 +61,3 @@ class Reader:
         places = ", ".join(str(hardware.device) for hardware in found)
         notice(f"Loading {self.checkpoint.name} on {places}.")
         return [Worker(load_backend(self.checkpoint, hardware), hardware.batch) for hardware in found]
-
-    def _run(self, missing: dict[str, list[Probe]], load: Callable[[str], Image.Image]) -> None:
-        from turnloom.filter.engine import run_probes
-
-        pictures = run_probes(self._workers(), missing, load)
-        try:
-            for answered in track(pictures, f"Probing with {self.checkpoint.name}", len(missing)):
-                self._cache.add(answered)
-                self.probes_run += len(answered)
-        finally:
-            self._cache.save()

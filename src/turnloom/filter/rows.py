@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path, PureWindowsPath
@@ -19,13 +19,14 @@ from turnloom.filter.evidence import Finding
 from turnloom.filter.panel import DEFAULT_MODEL, Claim, Panel
 from turnloom.filter.sentences import reason, sentence
 from turnloom.filter.thresholds import Thresholds, thresholds_for
-from turnloom.progress import notice
+from turnloom.progress import notice, track
 from turnloom.records.base import Record
 from turnloom.records.filtering import Check, FilterSettings
 from turnloom.records.premise import Premise
 from turnloom.workspace import Workspace, views
 
 _UNKNOWN = 0.5
+_PICTURES_AT_ONCE = 256
 
 
 class ScoreSummary(Record, frozen=True):
@@ -64,9 +65,13 @@ def score_rows(
         settings = replace(settings, model=model or settings.model or DEFAULT_MODEL)
         given = FilterSettings(reject_below=_limit(reject_above), review_below=_limit(review_above))
         thresholds = thresholds_for(workspace, settings).with_settings(given)
-        panel = Panel(workspace, settings, device)
-        findings = panel.examine(claims, lambda name: load_picture(path_of[name]))
-    scored = [row | _verdict(findings[claim], thresholds) for row, claim in zip(rows, claims, strict=True)]
+        chunks = _chunks(claims)
+        verdicts: dict[Claim, dict[str, Any]] = {}
+        panel = Panel(workspace, settings, device, quiet=len(chunks) > 1)
+        for chunk in track(chunks, "Scoring", len(chunks)) if len(chunks) > 1 else chunks:
+            findings = panel.examine(chunk, lambda name: load_picture(path_of[name]))
+            verdicts |= {claim: _verdict(found, thresholds) for claim, found in findings.items()}
+    scored = [row | verdicts[claim] for row, claim in zip(rows, claims, strict=True)]
     lines = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in scored)
     write_atomically(out, lines.encode(errors="backslashreplace"))
     if unprobed := sum(row["filter"]["reason"] == "not_probed" for row in scored):
@@ -105,6 +110,15 @@ def _rows(file: Path, images: Path | None) -> Iterator[tuple[dict[str, Any], Pat
 def _claim(row: dict[str, Any], picture: str) -> Claim:
     premise = Premise("answer", value=_text(row.get("answer")), question=_text(row["question"]))
     return Claim(picture, premise, human_answers=tuple(map(_text, row.get("human_answers") or ())))
+
+
+def _chunks(claims: Sequence[Claim]) -> list[list[Claim]]:
+    """Readings are large, so only a chunk's are held. All the claims of a picture stay together."""
+    numbers: dict[str, int] = {}
+    chunks = defaultdict(list)
+    for claim in claims:
+        chunks[numbers.setdefault(claim.picture, len(numbers)) // _PICTURES_AT_ONCE].append(claim)
+    return list(chunks.values())
 
 
 def _text(value: object) -> str:

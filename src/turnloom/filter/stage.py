@@ -1,19 +1,21 @@
-"""The filter stage: examines each premise once, and judges each item by its weakest finding."""
+"""The filter stage: has every block of items judged, here or on Ray, and makes the outcomes live at once."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from turnloom.filter.evidence import Finding
-from turnloom.filter.panel import DEFAULT_MODEL, MODEL, Claim, Panel
-from turnloom.filter.sentences import reason, sentence
-from turnloom.filter.thresholds import Thresholds, thresholds_for
-from turnloom.progress import notice
-from turnloom.records.base import Record
-from turnloom.records.filtering import FilterOutcome, FilterSettings, filter_basis
+from turnloom.errors import InputError
+from turnloom.filter.judge import Brief, Judge, Judged
+from turnloom.filter.panel import DEFAULT_MODEL
+from turnloom.filter.runs import RUNS, run_record
+from turnloom.filter.subjects import Block, blocks
+from turnloom.filter.thresholds import thresholds_for
+from turnloom.progress import notice, track
+from turnloom.records.base import Record, digest
+from turnloom.records.filtering import FilterSettings
 from turnloom.workspace import Workspace, views
+from turnloom.workspace.executor import LOCAL, Engine
 from turnloom.workspace.tables import OUTCOMES
 
 
@@ -42,42 +44,6 @@ class FilterSummary(Record, frozen=True):
     """The revision of each model that was consulted."""
 
 
-@dataclass(frozen=True, slots=True)
-class Subject:
-    """As much of an item as the filter needs."""
-
-    id: str
-    basis: str
-    task: str
-    group: str
-    claims: tuple[Claim, ...]
-
-
-def subjects(workspace: Workspace) -> Iterator[Subject]:
-    rendered, votes = set(), {}
-    for scene in views.scenes(workspace):
-        if scene.rendered:
-            rendered.add(scene.key)
-        votes.update(
-            {(scene.key, q.text.strip().lower()): q.human_answers for q in scene.questions if q.human_answers}
-        )
-    shared: dict[Claim, Claim] = {}
-    for item in views.items(workspace):
-        key = item.scene or ""
-        claims = (
-            Claim(
-                item.photo,
-                p,
-                key in rendered,
-                votes.get((key, p.question.strip().lower()), ()) if p.question else (),
-            )
-            for p in item.premises
-            if item.photo
-        )
-        claimed = tuple(shared.setdefault(claim, claim) for claim in claims)
-        yield Subject(item.id, filter_basis(item), item.task, item.group, claimed)
-
-
 def filter_items(
     workspace: Workspace,
     *,
@@ -85,6 +51,7 @@ def filter_items(
     device: str | None = None,
     reject_below: float | None = None,
     review_below: float | None = None,
+    engine: Engine = LOCAL,
 ) -> FilterSummary:
     """Give every built item an outcome. The arguments override the leading recipe's `[filter]` table."""
     with workspace.locked():
@@ -93,56 +60,65 @@ def filter_items(
         thresholds = thresholds_for(workspace, settings).with_settings(
             FilterSettings(reject_below=reject_below, review_below=review_below)
         )
-        judged = list(subjects(workspace))
-        panel = Panel(workspace, settings, device)
-        findings = panel.examine((claim for one in judged for claim in one.claims), workspace.images.load)
-        outcomes = [
-            _outcome(one, [finding for claim in one.claims for finding in findings[claim]], thresholds, panel)
-            for one in judged
-        ]
-        workspace.replace(OUTCOMES, outcomes)
-    if unprobed := sum(outcome.reason == "not_probed" for outcome in outcomes):
+        brief = Brief(workspace, settings, thresholds, digest(settings, thresholds, size=12))
+        with engine.connected():
+            finished = dict(_judged(brief, blocks(workspace), device, engine))
+        judged = [finished[index] for index in sorted(finished)]
+        summary = _summary(judged)
+        record = run_record(brief.run, summary.models, thresholds)
+        workspace.commit(
+            {
+                (OUTCOMES, "all"): [one.shard for one in judged],
+                (RUNS, brief.run): [workspace.write_shard(RUNS, [record])],
+            }
+        )
+    if unprobed := sum(n for one in judged for (*_, why), n in one.counts.items() if why == "not_probed"):
         notice(f"{settings.model} answers no open questions, so {unprobed:,} items are referred to people.")
-    return _summary(judged, outcomes, len(findings), panel)
+    return summary
 
 
-def _outcome(
-    subject: Subject, findings: Sequence[Finding], thresholds: Thresholds, panel: Panel
-) -> FilterOutcome:
-    if not findings:
-        return FilterOutcome(subject.id, subject.basis, "keep")
-    weakest = thresholds.weakest(findings)
-    outcome = thresholds.outcome(weakest)
-    checkpoint = panel.checkpoints.get(MODEL)
-    return FilterOutcome(
-        item=subject.id,
-        basis=subject.basis,
-        outcome=outcome,
-        premise=weakest.premise,
-        score=weakest.score,
-        margin=None if weakest.score is None else weakest.score - thresholds.reject[weakest.check],
-        reason="" if outcome == "keep" else reason(weakest),
-        detail=sentence(weakest),
-        model=checkpoint.name if checkpoint else "",
-        revision=checkpoint.revision if checkpoint else "",
-    )
+def _judged(
+    brief: Brief, work: Sequence[Block], device: str | None, engine: Engine
+) -> Iterator[tuple[int, Judged]]:
+    if engine.name == "ray":
+        from turnloom.filter.actors import judge_in_actors
+
+        return track(judge_in_actors(brief, work, device, engine.workers), "Filtering", len(work))
+    # One judge is enough here: its models use every core or GPU.
+    several = len(work) > 1
+    judged = enumerate(map(Judge(brief, device, quiet=several).judge, work))
+    return track(judged, "Filtering", len(work)) if several else judged
 
 
-def _summary(
-    judged: Sequence[Subject], outcomes: Sequence[FilterOutcome], premises: int, panel: Panel
-) -> FilterSummary:
-    totals = Counter(outcome.outcome for outcome in outcomes)
-    sizes = Counter(one.task for one in judged)
-    by_task = Counter((one.task, outcome.outcome) for one, outcome in zip(judged, outcomes, strict=True))
+def _summary(judged: Sequence[Judged]) -> FilterSummary:
+    totals, sizes, reasons = Counter[str](), Counter[str](), Counter[str]()
+    by_task = Counter[tuple[str, str]]()
+    for (task, outcome, reason), count in (entry for one in judged for entry in one.counts.items()):
+        totals[outcome] += count
+        sizes[task] += count
+        by_task[task, outcome] += count
+        if outcome == "reject":
+            reasons[reason] += count
     return FilterSummary(
         kept=totals["keep"] + totals["review"],
         rejected=totals["reject"],
         referred=totals["review"],
-        reasons=dict(Counter(one.reason for one in outcomes if one.outcome == "reject").most_common()),
+        reasons=dict(reasons.most_common()),
         tasks=tuple(
             TaskLoss(t, n, by_task[t, "reject"], by_task[t, "review"]) for t, n in sorted(sizes.items())
         ),
-        premises=premises,
-        probes_run=panel.probes_run,
-        models=panel.revisions,
+        premises=sum(one.premises for one in judged),
+        probes_run=sum(one.probes_run for one in judged),
+        models=_models(judged),
     )
+
+
+def _models(judged: Sequence[Judged]) -> dict[str, str]:
+    models: dict[str, str] = {}
+    for name, revision in (model for one in judged for model in one.models.items()):
+        if models.setdefault(name, revision) != revision:
+            raise InputError(
+                f"The nodes hold different revisions of {name}: {models[name]} and {revision}. "
+                "Update their Hugging Face caches, or name a folder on shared storage."
+            )
+    return models

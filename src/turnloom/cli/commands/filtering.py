@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from turnloom.cli.options import DEFAULT_WORKSPACE, JsonOption, WorkspaceOption
+from turnloom.cli.options import DEFAULT_WORKSPACE, AddressOption, EngineOption, JsonOption, WorkspaceOption
 from turnloom.cli.output import emit, table
 
 app = typer.Typer()
@@ -43,22 +43,32 @@ def filter_command(
         float | None, _share_option("Reject items with a premise about objects that scores less.")
     ] = None,
     review_below: Annotated[float | None, _share_option("Refer such items to people.")] = None,
+    engine: EngineOption = "local",
+    address: AddressOption = None,
+    workers: Annotated[
+        int | None, typer.Option(min=1, help="Ray actors. Default: one for each GPU, or else for four cores.")
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Probe each item's premises, and keep it, reject it or refer it to people."""
     if context.invoked_subcommand:
-        if as_json or workspace != DEFAULT_WORKSPACE or {model, device, reject_below, review_below} != {None}:
+        given = {model, device, reject_below, review_below, address, workers} != {None}
+        if given or as_json or workspace != DEFAULT_WORKSPACE or engine != "local":
             raise typer.BadParameter("put options after `calibrate`, not before it.")
         return
     from turnloom.filter import filter_items
     from turnloom.workspace import Workspace
+    from turnloom.workspace.executor import Engine
 
+    if workers and engine != "ray":
+        raise typer.BadParameter("--workers counts Ray actors. Add --engine ray, or leave it out.")
     done = filter_items(
         Workspace.open(workspace),
         model=model,
         device=device,
         reject_below=reject_below,
         review_below=review_below,
+        engine=Engine(engine, workers, address),
     )
     losses = (
         (one.task, one.items, one.rejected, f"{one.rejected / one.items:.0%}", one.referred)
