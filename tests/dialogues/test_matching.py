@@ -6,10 +6,13 @@ import pytest
 
 from tests.audit.synthetic import clean_items
 from turnloom.dialogues.items import benchmark_of
-from turnloom.dialogues.matching import match_profile, weigh
+from turnloom.dialogues.matching import weigh
 from turnloom.dialogues.profiles import load_profile, profile_of, profile_text
 from turnloom.dialogues.readers import read_dialogues
 from turnloom.errors import InputError
+from turnloom.records.recipe import Recipe
+from turnloom.records.releasing import SelectSettings
+from turnloom.release.selection import pick
 
 
 def profile_of_items(items):
@@ -25,14 +28,15 @@ def test_weights_give_each_stratum_its_reference_share():
     assert weigh(rows[:80], np.array([[2], [5]]), np.array([1, 3])).uncovered == 0.75
 
 
-def test_selection_takes_on_the_profile_whatever_the_order():
+def test_selection_takes_on_the_profile_whatever_the_order(tmp_path):
     target = profile_of_items([item for item in clean_items(900, seed=1) if len(item.turns) in (2, 4)])
     candidates = clean_items(900)
-    kept = match_profile(candidates, target)
+    (tmp_path / "target.json").write_text(profile_text(target))
+    recipe = Recipe(select=SelectSettings(profile="target.json", max_task_share=1))
+    kept = pick(candidates, recipe, Counter(), tmp_path)
     lengths = Counter(len(item.turns) for item in kept)
     assert len(kept) > 150 and min(lengths[2], lengths[4]) > 0.35 * len(kept) > 5 * lengths[7]
-    assert match_profile(candidates[::-1], target) == kept[::-1]
-    assert match_profile([], target) == []
+    assert pick(candidates[::-1], recipe, Counter(), tmp_path) == kept
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,8 @@
 """Faults in how a set was put together: idle links, sameness, forced switching, copies and shared images."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
+from sys import intern
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from turnloom.audit.evidence import (
 from turnloom.dialogues.graphs import parents_of
 from turnloom.dialogues.model import Benchmark, Dialogue, Exchange
 from turnloom.dialogues.words import skeleton
+from turnloom.records.base import digest
 from turnloom.statistics.cluster_robust import Ints, share_estimate
 from turnloom.statistics.sign_flips import mean_p_values
 
@@ -42,7 +44,7 @@ def decorative_dependency(units: Units, turns: list[Exchange]) -> Outcome:
 def template_monoculture(benchmark: Benchmark, units: Units, turns: list[Exchange]) -> Outcome:
     results = []
     if benchmark.has_text:
-        frames = [skeleton(turn.prompt) for turn in turns]
+        frames = [intern(skeleton(turn.prompt)) for turn in turns]
         # A prompt with no English function word shows no frame.
         labels = [
             turn.prompt if frame in ("", "_") else frame for turn, frame in zip(turns, frames, strict=True)
@@ -92,7 +94,7 @@ def duplicates(benchmark: Benchmark, units: Units) -> Outcome:
         return NO_TEXT
     if all(len(d.turns) == 1 and not d.turns[0].images and not d.turns[0].answers for d in units.dialogues):
         return Unavailable("The input does not say which image a question is about.")
-    firsts: dict[Hashable, Dialogue] = {}
+    firsts: dict[str, Dialogue] = {}
     originals = [firsts.setdefault(_content(dialogue), dialogue) for dialogue in units.dialogues]
     faults = [
         "" if original is dialogue else f"same as {original.id}"
@@ -138,12 +140,12 @@ def _single_pattern_tasks(chains: Sequence[Dialogue], patterns: Sequence[str]) -
 
 def _links_in_words(chain: Dialogue) -> str:
     links = (f"{turn}←{','.join(map(str, used))}" for turn, used in enumerate(parents_of(chain), 1) if used)
-    return "; ".join(links) or "no links"
+    return intern("; ".join(links) or "no links")
 
 
-def _content(dialogue: Dialogue) -> Hashable:
+def _content(dialogue: Dialogue) -> str:
     turns = tuple(
-        (" ".join(turn.prompt.lower().split()), turn.images, frozenset(turn.options), frozenset(turn.answers))
+        (" ".join(turn.prompt.lower().split()), turn.images, sorted({*turn.options}), sorted({*turn.answers}))
         for turn in dialogue.turns
     )
-    return dialogue.context, turns
+    return digest(dialogue.context, turns)

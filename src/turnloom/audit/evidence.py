@@ -1,5 +1,6 @@
 """What a check hands back, and how the results of all checks become findings."""
 
+from array import array
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -86,7 +87,7 @@ def turn_units(benchmark: Benchmark) -> tuple[Units, list[Exchange]]:
 
 def positions_by(labels: Iterable[str]) -> dict[str, Ints]:
     """Where each label other than the empty one occurs, in the labels' order."""
-    positions = defaultdict(list)
+    positions: dict[str, array[int]] = defaultdict(lambda: array("q"))
     for index, label in enumerate(labels):
         positions[label].append(index)
     return {label: np.array(positions[label]) for label in sorted(positions) if label}

@@ -9,11 +9,12 @@ import numpy as np
 
 from turnloom.audit.evidence import Outcome, Result, Unavailable, Units, share_results
 from turnloom.audit.solver_features import normal
-from turnloom.dialogues.items import dialogue_of
-from turnloom.dialogues.model import Dialogue
+from turnloom.dialogues.items import dialogue_of, shared
+from turnloom.dialogues.model import Dialogue, Exchange
 from turnloom.records.auditing import Removal
+from turnloom.records.item import Item
 from turnloom.workspace import Workspace, views
-from turnloom.workspace.tables import DECISIONS
+from turnloom.workspace.tables import DECISIONS, OUTCOMES
 
 LEAST_SKEW = 0.1
 _ANSWER_SIZE = 20
@@ -21,7 +22,7 @@ _ANSWER_SIZE = 20
 Stage = Literal["filter", "review"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Ruling:
     """One stage's decision on one item. `reason` is empty if it was kept."""
 
@@ -32,16 +33,24 @@ class Ruling:
 
 def rulings_in(workspace: Workspace) -> list[Ruling]:
     decisions = {decision.item: decision for decision in workspace.read(DECISIONS)}
+    if not decisions and not workspace.count(OUTCOMES):
+        return []
     rulings = []
     for item, outcome in views.judged_items(workspace):
-        dialogue = dialogue_of(item)
+        reasons: dict[Stage, str] = {}
         if outcome:
-            reason = (outcome.reason or "rejected") if outcome.outcome == "reject" else ""
-            rulings.append(Ruling("filter", dialogue, reason))
+            reasons["filter"] = (outcome.reason or "rejected") if outcome.outcome == "reject" else ""
         if (decision := decisions.get(item.id)) and decision.status != "pending":
-            reason = (decision.reason or "rejected") if decision.status == "rejected" else ""
-            rulings.append(Ruling("review", dialogue, reason))
+            reasons["review"] = (decision.reason or "rejected") if decision.status == "rejected" else ""
+        dialogue = dialogue_of(item) if any(reasons.values()) else _answers_alone(item)
+        rulings += [Ruling(stage, dialogue, shared(reason)) for stage, reason in reasons.items()]
     return sorted(rulings, key=lambda ruling: ruling.dialogue.id)
+
+
+def _answers_alone(item: Item) -> Dialogue:
+    """An item that was kept is counted and never quoted, and there may be millions."""
+    answers = tuple(sorted({answer for turn in item.turns for answer in turn.answers}))
+    return Dialogue(item.id, shared(item.group), shared((Exchange(answers=answers),)), task=shared(item.task))
 
 
 def filter_skew(rulings: Sequence[Ruling]) -> tuple[Outcome, tuple[Removal, ...]]:

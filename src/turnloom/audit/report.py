@@ -1,8 +1,7 @@
 """Runs every check on a benchmark, and gathers the report."""
 
-import gc
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Sequence
+from itertools import chain
 
 from turnloom.audit import design
 from turnloom.audit.evidence import Outcome, Units, judge, turn_units
@@ -16,24 +15,13 @@ from turnloom.dialogues.model import Benchmark, Dialogue
 from turnloom.errors import InputError
 from turnloom.records.auditing import CODES, Audit, Code, Comparison, QuotedItem, QuotedTurn
 from turnloom.statistics.cluster_robust import share_estimate
+from turnloom.workspace.executor import collector_paused
 
 _QUOTED_TURNS = 20
 _QUOTED_CHARACTERS = 600
 
 
-@contextmanager
-def without_cycle_collection() -> Iterator[None]:
-    """An audit holds millions of small objects and few cycles, and searching them is slow."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
-@without_cycle_collection()
+@collector_paused()
 def audit_benchmark(
     benchmark: Benchmark,
     rulings: Sequence[Ruling] = (),
@@ -85,7 +73,7 @@ def audit_benchmark(
         removals=removals,
         comparison=comparison,
         inference=inference_scores() if inferred else (),
-        quoted=_quoted([*(ruling.dialogue for ruling in rulings), *linked.dialogues], named),
+        quoted=_quoted(chain((ruling.dialogue for ruling in rulings), linked.dialogues), named),
     )
 
 

@@ -1,6 +1,7 @@
 """Audits whatever a path holds, and writes the report's files."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import msgspec
 from turnloom import progress
 from turnloom.audit.page import page_of
 from turnloom.audit.removals import rulings_in
-from turnloom.audit.report import audit_benchmark, without_cycle_collection
+from turnloom.audit.report import audit_benchmark
 from turnloom.dialogues.items import benchmark_of
 from turnloom.dialogues.model import Benchmark
 from turnloom.dialogues.profiles import is_profile, load_profile, shipped_profiles
@@ -20,10 +21,12 @@ from turnloom.files.schemas import validate
 from turnloom.records.auditing import Audit, Profile
 from turnloom.records.item import Item
 from turnloom.workspace import Workspace, views
+from turnloom.workspace.executor import collector_paused
 from turnloom.workspace.packaged import Release, is_release
+from turnloom.workspace.tables import ITEMS
 
 
-@without_cycle_collection()
+@collector_paused()
 def audit_path(
     path: Path, reference: str | None = None, scenes: Path | None = None
 ) -> tuple[Audit, dict[str, float]]:
@@ -46,8 +49,7 @@ def open_benchmark(path: Path, scenes: Path | None = None) -> Benchmark:
     """A workspace, a release, an export or a foreign benchmark."""
     name = path.resolve().name
     if Workspace.exists(path):
-        items, note = _furthest_items(Workspace.open(path))
-        return replace(benchmark_of(items, name, "workspace"), notes=(note,))
+        return _furthest_stage(Workspace.open(path), name)
     if is_release(path):
         release = Release(path)
         manifest = release.manifest
@@ -84,13 +86,19 @@ def write_report(audit: Audit, weights: dict[str, float], folder: Path) -> dict[
     return files
 
 
-def _furthest_items(workspace: Workspace) -> tuple[Iterable[tuple[Item, str]], str]:
-    if selected := list(views.selected_items(workspace)):
-        return selected, "These are the items of the latest selection."
-    judged = list(views.judged_items(workspace))
-    if judged and all(outcome for _, outcome in judged):
-        kept = [(item, "") for item, outcome in judged if outcome and outcome.outcome != "reject"]
-        return kept, "These are the items that the filter kept. Selection has not yet balanced them."
-    if not judged:
+def _furthest_stage(workspace: Workspace, name: str) -> Benchmark:
+    def benchmark(items: Iterable[tuple[Item, str]], note: str) -> Benchmark:
+        return replace(benchmark_of(items, name, "workspace"), notes=(note,))
+
+    selected = benchmark(views.selected_items(workspace), "These are the items of the latest selection.")
+    if selected.dialogues:
+        return selected
+    if not workspace.count(ITEMS):
         raise InputError(f"{workspace.root} has no items to audit. Run `turnloom build` first.")
-    return [(item, "") for item, _ in judged], "These are all built items, before the filter and selection."
+    with suppress(views.UnfilteredError):
+        kept = ((item, "") for item, _ in views.filtered_items(workspace))
+        return benchmark(
+            kept, "These are the items that the filter kept. Selection has not yet balanced them."
+        )
+    built = ((item, "") for item in views.items(workspace))
+    return benchmark(built, "These are all built items, before the filter and selection.")

@@ -8,6 +8,7 @@ import numpy as np
 
 from turnloom.audit.evidence import positions_by
 from turnloom.dialogues.graphs import FEATURES, Parents, feature_rows, mistake_reach, parents_of
+from turnloom.dialogues.items import shared
 from turnloom.dialogues.model import CONTEXT, Benchmark, Dialogue
 from turnloom.records.auditing import Estimate, Pattern, Slice, Structure
 from turnloom.statistics.cluster_robust import Ints, mean_estimate, numbered, share_estimate
@@ -62,7 +63,7 @@ def describe_structure(
 ) -> Structure:
     chains = benchmark.chains
     clusters = numbered(chain.group for chain in chains)
-    graphs = [parents_of(chain) for chain in chains]
+    graphs = [shared(parents_of(chain)) for chain in chains]
     shapes = numbered(graphs)
 
     def summarise(name: str, at: Ints) -> Slice:

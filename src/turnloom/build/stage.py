@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
@@ -56,7 +56,7 @@ class _Job:
     scene_shard: str | None
     """None for the drawn worlds."""
     patches: dict[str, list[Patch]]
-    builder: str = field(default_factory=lambda: _builder_state())
+    builder: str
 
 
 def build(workspace: Workspace, recipe: Recipe, folder: Path, *, engine: Engine = LOCAL) -> BuildSummary:
@@ -88,7 +88,7 @@ def _build(workspace: Workspace, built: BuiltRecipe, engine: Engine) -> None:
         load_plugins(recipe, folder),
         (recipe.name, recipe.seed, recipe.builders, recipe.chains, recipe.worlds),
     )
-    jobs = [_Job(workspace, recipe, folder, digest(fixed, "worlds"), None, {})] * (
+    jobs = [_Job(workspace, recipe, folder, digest(fixed, "worlds"), None, {}, _builder_state())] * (
         "worlds" in recipe.builders
     )
     if not _SCENE_BUILDERS.keys().isdisjoint(recipe.builders):
@@ -113,7 +113,7 @@ def _scene_jobs(workspace: Workspace, recipe: Recipe, folder: Path, fixed: str) 
     for shard in shards:
         keys = [scene.key for scene in workspace.read_shard(SCENES, shard)] if patches else []
         own = {key: patches[key] for key in keys if key in patches}
-        yield _Job(workspace, recipe, folder, digest(fixed, shard, own), shard, own)
+        yield _Job(workspace, recipe, folder, digest(fixed, shard, own), shard, own, _builder_state())
 
 
 @collector_paused()

@@ -1,5 +1,6 @@
 """Counts that describe a dialogue's dependency graph."""
 
+from array import array
 from collections.abc import Iterable
 from functools import lru_cache
 from itertools import pairwise
@@ -75,9 +76,9 @@ def mistake_reach(dialogue: Dialogue) -> int:
 
 def feature_rows(dialogues: Iterable[Dialogue]) -> NDArray[np.int64]:
     """A row of `FEATURES` for each dialogue."""
-    rows = []
+    rows = array("q")
     for dialogue in dialogues:
         drawn = [turn.output == "image" for turn in dialogue.turns]
         switches = sum(before != after for before, after in pairwise(drawn))
-        rows.append((len(drawn), sum(drawn), switches, *graph_counts(parents_of(dialogue))))
+        rows.extend((len(drawn), sum(drawn), switches, *graph_counts(parents_of(dialogue))))
     return np.array(rows, dtype=np.int64).reshape(-1, len(FEATURES))

@@ -1,10 +1,22 @@
 """turnloom's own items as dialogues."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
+from functools import lru_cache
+from typing import TypeVar
 
 from turnloom.dialogues.model import Benchmark, Dialogue, Exchange, Link
 from turnloom.errors import InputError
 from turnloom.records.item import Item, Turn
+
+T = TypeVar("T", bound=Hashable)
+
+# Templates repeat, so one copy of each text and tuple saves most of a large audit's memory.
+_recent = lru_cache(maxsize=2**17)(lambda value: value)
+
+
+def shared(value: T) -> T:
+    """A recent value that equals this one, or else itself."""
+    return _recent(value)
 
 
 def benchmark_of(items: Iterable[tuple[Item, str]], name: str, format: str = "turnloom") -> Benchmark:
@@ -29,25 +41,25 @@ def dialogue_of(item: Item, split: str = "") -> Dialogue:
             )
     return Dialogue(
         id=item.id,
-        group=item.group,
-        turns=tuple(map(_exchange, item.turns)),
-        family=item.family or item.kind,
-        task=item.task,
-        split=split,
-        photo=item.photo or "",
+        group=shared(item.group),
+        turns=tuple(shared(_exchange(turn)) for turn in item.turns),
+        family=shared(item.family or item.kind),
+        task=shared(item.task),
+        split=shared(split),
+        photo=shared(item.photo or ""),
         shares_history=item.kind == "chain",
     )
 
 
 def _exchange(turn: Turn) -> Exchange:
     return Exchange(
-        prompt=turn.prompt,
+        prompt=shared(turn.prompt),
         output=turn.output,
-        options=turn.options,
-        answers=turn.answers,
-        links=tuple(Link(edge.turn, edge.kind) for edge in turn.depends_on),
-        images=turn.images,
-        template=turn.template,
+        options=shared(tuple(map(shared, turn.options))),
+        answers=shared(turn.answers),
+        links=shared(tuple(Link(edge.turn, edge.kind) for edge in turn.depends_on)),
+        images=shared(turn.images),
+        template=shared(turn.template),
         floor=turn.floor,
         decorative=_is_decorative(turn) if turn.depends_on else None,
     )

@@ -3,7 +3,6 @@
 Distances are root mean squares over features, each in units of its spread in the reference.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,9 +12,7 @@ from scipy.spatial.distance import cdist
 from turnloom.dialogues.graphs import feature_rows
 from turnloom.dialogues.inference import infer_links
 from turnloom.dialogues.items import dialogue_of
-from turnloom.dialogues.profiles import strata_of
 from turnloom.records.auditing import Profile
-from turnloom.records.base import unit_hash
 from turnloom.records.item import Item
 
 Rows = NDArray[np.int64]
@@ -59,18 +56,10 @@ def weigh(rows: Rows, strata: Rows, counts: Rows) -> Weights:
     return Weights(weights[kind_of.ravel()] * len(rows), float(uncovered))
 
 
-def match_profile(items: Sequence[Item], profile: Profile, seed: int = 0) -> list[Item]:
-    """The largest subset of the chains that has the profile's structure, and all items that are not chains.
-
-    The items keep their order, which has no effect on which are kept.
-    """
-    chains = sorted(
-        (item for item in items if item.kind == "chain"), key=lambda item: unit_hash(seed, item.id)
-    )
-    dialogues = map(dialogue_of, chains)
-    rows = feature_rows(map(infer_links, dialogues) if profile.edges == "inferred" else dialogues)
-    kept = {chains[index].id for index in match_rows(rows, *strata_of(profile))}
-    return [item for item in items if item.kind != "chain" or item.id in kept]
+def shape_of(chain: Item, profile: Profile) -> list[int]:
+    """The chain's row of features, with its edges found as the profile's were."""
+    dialogue = dialogue_of(chain)
+    return feature_rows([infer_links(dialogue) if profile.edges == "inferred" else dialogue])[0].tolist()
 
 
 def match_rows(rows: Rows, strata: Rows, counts: Rows) -> list[int]:

@@ -3,6 +3,8 @@
 import difflib
 import json
 import sys
+from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -46,6 +48,9 @@ def schema_text(name: str) -> str:
 
 def schema_problem(name: str, document: Any) -> str | None:
     """The first way in which plain JSON data breaks the schema `name`, or None."""
+    with suppress(ValueError):
+        if _quick_check(name)(document):
+            return None
     from jsonschema.exceptions import best_match
 
     error = best_match(_validator(name).iter_errors(document))
@@ -86,8 +91,20 @@ def nearest(word: str, valid: list[str]) -> str:
 def _validator(name: str) -> "Validator":
     from jsonschema import Draft202012Validator
 
+    return Draft202012Validator(_schema(name))
+
+
+@cache
+def _quick_check(name: str) -> Callable[[Any], bool]:
+    """A compiled validator passes sound records far faster; jsonschema judges the rest."""
+    import jsonschema_rs
+
+    return jsonschema_rs.Draft202012Validator(_schema(name)).is_valid
+
+
+def _schema(name: str) -> Any:
     schema = json.loads((data_folder("schemas") / f"{name}.schema.json").read_text(encoding="utf-8"))
-    return Draft202012Validator(_inlined(schema, schema.get("$defs", {})))
+    return _inlined(schema, schema.get("$defs", {}))
 
 
 def _inlined(node: Any, definitions: dict[str, Any]) -> Any:

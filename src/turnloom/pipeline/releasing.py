@@ -76,9 +76,9 @@ def release(
         splits = sorted({split for _, split in items})
         if withhold is not None and withhold not in splits:
             raise InputError(f"There is no split '{withhold}' to withhold. Name one of: {', '.join(splits)}.")
-        scenes = list(views.scenes(workspace, {item.scene for item, _ in items}))
+        scenes = views.scenes(workspace, {item.scene for item, _ in items})
         material = drafting.material_of(workspace, items, scenes, views.leading_recipe(workspace).release)
-        provenance = provenance_of(workspace, len(items), _filter_record(workspace))
+        provenance = provenance_of(workspace, selection, _filter_record(workspace))
         manifest = drafting.draft_manifest(workspace, version, items, provenance, unreviewed=unreviewed)
         manifest = replace(manifest, by_reference=by_reference)
         return _finish(workspace, folder, manifest, material, withhold, override, pins)

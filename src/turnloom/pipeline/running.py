@@ -74,5 +74,5 @@ def _build_and_release(
             )
             return RunSummary(*counts, select_items(opened, unreviewed=True), None, advice)
         released = release(opened, version, unreviewed=unreviewed)
-        selected = sum(1 for _ in opened.read(SELECTED))
+        selected = opened.count(SELECTED)
     return RunSummary(*counts, selected, Path(released.release), None)

@@ -1,9 +1,10 @@
 """Which items may be released, which of those are picked, and in which split."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from turnloom.progress import track
 from turnloom.records.funnel import Drop, Selected
 from turnloom.records.item import Item
 from turnloom.release.ledger import retirements
@@ -12,6 +13,7 @@ from turnloom.release.selection import select
 from turnloom.release.splits import PINS, Pin, Splitter
 from turnloom.workspace import Workspace, views
 from turnloom.workspace.reviews import review_standing
+from turnloom.workspace.spool import Spool
 from turnloom.workspace.tables import DROPS, SELECTED
 
 _DETAILS = {
@@ -26,9 +28,12 @@ _DETAILS = {
 
 @dataclass(frozen=True)
 class Selection:
-    items: list[tuple[Item, str]]
+    items: Sequence[tuple[Item, str]]
     left_out: dict[str, int]
     """Filtered items that were not candidates, by reason."""
+    built: int
+    rejected: Counter[str]
+    """The items that the filter rejected, by reason."""
 
 
 def make_selection(
@@ -39,7 +44,9 @@ def make_selection(
     standing, retired = review_standing(workspace), retirements(workspace)
     splitter = Splitter(recipe.select.splits, views.scenes(workspace), [*workspace.read(PINS), *pins])
     photos = photos_of(views.scenes(workspace)) if recipe.release.picture_licences else {}
-    drops: list[Drop] = []
+    drops: Spool[Drop] = Spool(Drop)
+    rejected: Counter[str] = Counter()
+    built = 0
 
     def objection(item: Item, referred: bool) -> str | None:
         decision = standing.decisions.get(item.id)
@@ -55,18 +62,26 @@ def make_selection(
         return None if splitter.split_of(item.group) else "split_conflict"
 
     def candidates() -> Iterator[Item]:
-        for item, outcome in views.filtered_items(workspace):
-            if reason := objection(item, outcome.outcome == "review"):
+        nonlocal built
+        for item, outcome in track(views.decided_items(workspace), "Weighing candidates"):
+            built += 1
+            if outcome.outcome == "reject":
+                rejected[outcome.reason] += 1
+            elif reason := objection(item, outcome.outcome == "review"):
                 drops.append(Drop("select", reason, item.id, _DETAILS[reason]))
             else:
                 yield item
 
-    items = [(item, splitter.split_of(item.group) or "") for item in select(workspace, candidates())]
-    chosen = sorted((item.id, split) for item, split in items)
+    items: Spool[tuple[Item, str]] = Spool(tuple[Item, str])
+    chosen = []
+    for item in views.items(workspace, select(workspace, candidates())):
+        split = splitter.split_of(item.group) or ""
+        items.append((item, split))
+        chosen.append((item.id, split))
     workspace.commit(
         {
-            (SELECTED, "all"): [workspace.write_shard(SELECTED, (Selected(*pair) for pair in chosen))],
-            (DROPS, "candidates"): [workspace.write_shard(DROPS, drops)],
+            (SELECTED, "all"): workspace.write_shards(SELECTED, (Selected(*pair) for pair in sorted(chosen))),
+            (DROPS, "candidates"): workspace.write_shards(DROPS, drops),
         }
     )
-    return Selection(items, dict(Counter(drop.reason for drop in drops).most_common()))
+    return Selection(items, dict(Counter(drop.reason for drop in drops).most_common()), built, rejected)

@@ -1,39 +1,48 @@
 """Gathers what a release will hold, from a workspace."""
 
-import os
 import uuid
 from collections import deque
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Iterator, Sequence
 from importlib.metadata import version as installed
+from sys import intern
+
+from joblib import Parallel, delayed
 
 from turnloom import __version__
 from turnloom.progress import track
 from turnloom.records.base import digest
-from turnloom.records.item import Item
-from turnloom.records.manifest import FORMAT_VERSION, Manifest, Provenance, ReviewRecord
+from turnloom.records.item import Drawing, Item
+from turnloom.records.manifest import FORMAT_VERSION, Manifest, PictureEntry, Provenance, ReviewRecord
 from turnloom.records.releasing import ReleaseSettings
 from turnloom.records.scene import Scene
 from turnloom.release.licences import photos_of, picture_entries
 from turnloom.release.measures import contents_of
-from turnloom.release.package import UNSEALED, Material
+from turnloom.release.package import UNSEALED, Material, scenes_by_key
 from turnloom.release.splits import Pin
 from turnloom.workspace import Workspace, views
 from turnloom.workspace.reviews import review_standing
+from turnloom.workspace.spool import ordered
 
 
 def material_of(
-    workspace: Workspace, items: list[tuple[Item, str]], scenes: list[Scene], settings: ReleaseSettings
+    workspace: Workspace,
+    items: Sequence[tuple[Item, str]],
+    scenes: Iterable[Scene],
+    settings: ReleaseSettings,
 ) -> Material:
-    items = sorted(items, key=lambda pair: pair[0].id)
-    photos = photos_of(scenes)
-    entries = {e.name: e for item, split in items for e in picture_entries(item, split, photos, settings)}
-    drawings = {drawing.name: (drawing,) for item, _ in items for drawing in item.drawings}
+    items = ordered(items, lambda pair: pair[0].id)
+    by_key = scenes_by_key(scenes)
+    photos = photos_of(by_key.values())
+    entries: dict[str, PictureEntry] = {}
+    specs: dict[str, str] = {}
+    for item, split in items:
+        entries |= {entry.name: entry for entry in picture_entries(item, intern(split), photos, settings)}
+        specs |= {drawing.name: drawing.spec for drawing in item.drawings}
 
     def picture(name: str) -> bytes:
-        return workspace.images.path(name, drawings.get(name, ())).read_bytes()
+        return workspace.images.path(name, [Drawing(name, specs[name])] if name in specs else ()).read_bytes()
 
-    return Material(items, scenes, entries, picture)
+    return Material(items, by_key, entries, picture)
 
 
 def draft_manifest(
@@ -66,13 +75,9 @@ def draft_manifest(
 def draw_ahead(material: Material) -> None:
     """Draw every missing picture, on all cores: Pillow releases the interpreter's lock as it compresses."""
     names = [name for name, entry in material.entries.items() if entry.origin != "source"]
-    pool = ThreadPoolExecutor(os.cpu_count())
-    try:
-        deque(
-            track(pool.map(lambda name: len(material.picture(name)), names), "Drawing", len(names)), maxlen=0
-        )
-    finally:
-        pool.shutdown(cancel_futures=True)
+    threads = Parallel(-1, prefer="threads", return_as="generator_unordered")
+    sizes = threads(delayed(lambda name: len(material.picture(name)))(name) for name in names)
+    deque(track(sizes, "Drawing", len(names)), maxlen=0)
 
 
 def made_with() -> dict[str, str]:
@@ -81,5 +86,6 @@ def made_with() -> dict[str, str]:
 
 
 def pins_in(material: Material) -> Iterator[Pin]:
-    fingerprints = {scene.key: scene.photo.fingerprint for scene in material.scenes if scene.photo}
-    return (Pin(item.group, split, fingerprints.get(item.group, "")) for item, split in material.items)
+    fingerprints = {scene.key: scene.photo.fingerprint for scene in material.scenes.values() if scene.photo}
+    splits = {item.group: split for item, split in material.items}
+    return (Pin(group, split, fingerprints.get(group, "")) for group, split in splits.items())

@@ -13,11 +13,12 @@ from turnloom.records.releasing import ReleaseSettings
 from turnloom.release import ledger
 from turnloom.release.drafting import made_with, material_of
 from turnloom.release.measures import contents_of
-from turnloom.release.package import Material
+from turnloom.release.package import Material, placed_items
 from turnloom.release.withholding import Recipes, masked, seed_of
 from turnloom.workspace import Workspace, views
 from turnloom.workspace.packaged import Release
 from turnloom.workspace.reviews import review_standing
+from turnloom.workspace.spool import kept
 
 
 def retire(workspace: Workspace, ids: Collection[str], reason: str) -> list[ledger.Retired]:
@@ -44,17 +45,15 @@ def retire(workspace: Workspace, ids: Collection[str], reason: str) -> list[ledg
 def draft_errata(workspace: Workspace, version: str, earlier: Release) -> tuple[Manifest, Material]:
     """Items and scenes come from the earlier release, so the workspace may have moved on since."""
     before, retired = earlier.manifest, ledger.retirements(workspace)
-    everything = list(earlier.items())
-    items = [(item, split) for item, split in everything if item.id not in retired]
+    everything = placed_items(earlier.items())
+    items = kept(everything, lambda pair: pair[0].id not in retired)
     if len(items) == len(everything):
         raise InputError(f"No item of version {before.version} is retired. Run `turnloom retire ID` first.")
     if not items:
         raise InputError(f"Every item of version {before.version} is retired, so nothing is left to release.")
     recipes = (earlier.key_header or before.provenance).recipes
     settings = msgspec.convert(recipes[-1].get("release", {}) if recipes else {}, ReleaseSettings)
-    material = material_of(
-        workspace, items, list(earlier.scenes({item.scene for item, _ in items})), settings
-    )
+    material = material_of(workspace, items, earlier.scenes({item.scene for item, _ in items}), settings)
     if not before.by_reference:
         material = replace_fields(material, picture=earlier.picture_bytes)
     verified = review_standing(workspace).verified([item.id for item, _ in items])

@@ -32,14 +32,13 @@ def check_schemas(material: Material) -> None:
     try:
         for item, _ in track(material.items, "Checking schemas"):
             validate("item", item, f"Item {item.id}")
-        for scene in material.scenes:
+        for scene in material.scenes.values():
             validate("scene", scene, f"Scene {scene.key}")
     except InputError as error:
         raise GateError(f"{error} Nothing was written. Build the recipe again.") from error
 
 
 def check_proofs(material: Material) -> None:
-    scenes = {scene.key: scene for scene in material.scenes}
     items = (item for item, _ in track(material.items, "Proving"))
-    if failed := sum(bool(problems(item, scenes.get(item.scene or ""))) for item in items):
+    if failed := sum(bool(problems(item, material.scenes.get(item.scene or ""))) for item in items):
         raise GateError(f"{failed:,} items fail their proofs. `turnloom check` names them.")

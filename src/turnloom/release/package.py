@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -29,6 +29,7 @@ from turnloom.release.croissant import croissant_of
 from turnloom.release.measures import tally
 from turnloom.release.shards import item_schema, row_of, write_shards
 from turnloom.workspace.packaged import MANIFEST, PICTURES, SCENES, seal_of
+from turnloom.workspace.spool import Spool, SpooledIndex, Subset, ordered
 
 CARD = "README.md"
 CROISSANT = "croissant.json"
@@ -41,10 +42,18 @@ UNSEALED = "0" * 64
 class Material:
     """What goes into a release."""
 
-    items: list[tuple[Item, str]]
-    scenes: list[Scene]
+    items: Sequence[tuple[Item, str]]
+    scenes: Mapping[str, Scene]
     entries: Mapping[str, PictureEntry]
     picture: Callable[[str], bytes]
+
+
+def placed_items(placed: Iterable[tuple[Item, str]]) -> Sequence[tuple[Item, str]]:
+    return Spool(tuple[Item, str], placed)
+
+
+def scenes_by_key(scenes: Iterable[Scene]) -> Mapping[str, Scene]:
+    return SpooledIndex(Scene, scenes, lambda scene: scene.key)
 
 
 def write_release(folder: Path, manifest: Manifest, material: Material, audit: Audit, page: str) -> Manifest:
@@ -55,10 +64,9 @@ def write_release(folder: Path, manifest: Manifest, material: Material, audit: A
             raise InputError(f"Version {manifest.version} has a recipe with no valid name. Fetch it again.")
     entries = dict(material.entries)
     files = list(_write_items(folder, manifest, material, entries))
-    encode = msgspec.json.Encoder().encode_lines
     files += [
-        _write(folder, PICTURES, encode(entries[name] for name in sorted(entries))),
-        _write(folder, SCENES, encode(sorted(material.scenes, key=lambda scene: scene.key))),
+        _write_lines(folder, PICTURES, entries),
+        _write_lines(folder, SCENES, material.scenes),
         _write(folder, AUDIT, _json(audit)),
         _write(folder, AUDIT_PAGE, page.encode()),
         *(
@@ -82,9 +90,9 @@ def pixel_hash(picture: Image.Image) -> str:
     return hashlib.sha256(f"{picture.width}x{picture.height}".encode() + picture.tobytes()).hexdigest()
 
 
-def in_stored_order(items: list[Item]) -> list[Item]:
+def in_stored_order(placed: Sequence[tuple[Item, str]]) -> Sequence[tuple[Item, str]]:
     """Items that share a picture lie together, so that a row group stores it once."""
-    return sorted(items, key=lambda item: (item.photo or "", item.id))
+    return ordered(placed, lambda pair: (pair[0].photo or "", pair[0].id))
 
 
 def _write_items(
@@ -101,16 +109,17 @@ def _write_items(
         return None if omitted else content
 
     parts = defaultdict(list)
-    for item, split in material.items:
-        parts[CONFIGS[item.kind], split].append(item)
+    for position, (item, split) in enumerate(material.items):
+        parts[CONFIGS[item.kind], split].append(position)
     schema = item_schema("canary", decode=not manifest.by_reference)
     places: dict[str, tuple[str, int]] = {}
-    for (config, split), items in sorted(parts.items()):
-        ordered = track(in_stored_order(items), f"Packing {config}, {split}", len(items))
-        rows = (row_of(item, held, canary=manifest.canary) for item in ordered)
+    for (config, split), positions in sorted(parts.items()):
+        placed = track(in_stored_order(Subset(material.items, positions)), f"Packing {config}, {split}")
+        rows = (row_of(item, held, canary=manifest.canary) for item, _ in placed)
         for shard in write_shards(rows, schema, folder / config / split):
             path = shard.path.relative_to(folder).as_posix()
-            places = {name: (path, group) for name, group in shard.row_groups.items()} | places
+            for name, group in shard.row_groups.items():
+                places.setdefault(name, (path, group))
             size, sha256 = shard.path.stat().st_size, file_sha256(shard.path)
             yield ReleaseFile(path, size, sha256, config, split, shard.rows)
     for name in [name for name, entry in entries.items() if not entry.sha256]:
@@ -123,6 +132,12 @@ def _write(folder: Path, name: str, content: bytes) -> ReleaseFile:
     (folder / name).parent.mkdir(exist_ok=True)
     (folder / name).write_bytes(content)
     return ReleaseFile(name, len(content), hashlib.sha256(content).hexdigest())
+
+
+def _write_lines(folder: Path, name: str, records: Mapping[str, object]) -> ReleaseFile:
+    with (folder / name).open("wb") as file:
+        file.writelines(msgspec.json.encode(records[key]) + b"\n" for key in sorted(records))
+    return ReleaseFile(name, (folder / name).stat().st_size, file_sha256(folder / name))
 
 
 def _without_nulls(node: Any) -> Any:

@@ -2,37 +2,40 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable
 
-from turnloom.records.item import Item
 from turnloom.records.recipe import Recipe
+from turnloom.release.pool import Candidate
 
 
 class Quotas:
-    def __init__(self, pool: Sequence[Item], recipe: Recipe) -> None:
+    def __init__(self, kind: str, tasks: Iterable[str], per_image: Iterable[int], recipe: Recipe) -> None:
         self._settings = recipe.select
-        self._is_chains = pool[0].kind == "chain"
+        self._is_chains = kind == "chain"
         self._counts: Counter[str | None] = Counter()
         self._total = 0
-        per_image = Counter(item.group for item in pool)
-        room = sum(min(count, self._settings.max_per_image) for count in per_image.values())
+        room = sum(min(count, self._settings.max_per_image) for count in per_image)
         expected = min(room, self._settings.size or room)
-        weights = {item.task: recipe.chains.tasks.get(item.task) or 1 for item in pool}
+        weights = {task: recipe.chains.tasks.get(task) or 1 for task in sorted(tasks)}
         self._fair = {task: expected * weight / sum(weights.values()) for task, weight in weights.items()}
 
-    def count(self, item: Item, sign: int) -> None:
+    def count(self, item: Candidate, sign: int) -> None:
         self._total += sign
         for name in (item.task, item.family):
             self._counts[name] += sign
 
-    def has_room(self, item: Item) -> bool:
+    @property
+    def is_full(self) -> bool:
+        return self._total >= (self._settings.size or math.inf)
+
+    def has_room(self, item: Candidate) -> bool:
         quotas = self._settings.quotas
-        within = all(
+        within = not quotas or all(
             self._counts[name] < quotas.get(name or "", math.inf) for name in (item.task, item.family)
         )
-        return within and self._total < (self._settings.size or math.inf)
+        return within and not self.is_full
 
-    def fullness(self, item: Item) -> float:
+    def fullness(self, item: Candidate) -> float:
         """How much of its task type's fair share is taken: 1 when all of it is."""
         return self._counts[item.task] / max(1, self._fair[item.task])
 

@@ -17,7 +17,15 @@ from turnloom.progress import track
 from turnloom.records.auditing import Audit
 from turnloom.records.manifest import Manifest, PictureEntry
 from turnloom.release import placing
-from turnloom.release.package import AUDIT, AUDIT_PAGE, Material, pixel_hash, write_release
+from turnloom.release.package import (
+    AUDIT,
+    AUDIT_PAGE,
+    Material,
+    pixel_hash,
+    placed_items,
+    scenes_by_key,
+    write_release,
+)
 from turnloom.release.verification import refuse_damaged
 from turnloom.workspace.packaged import Release
 
@@ -31,7 +39,7 @@ def restore(folder: Path, images: Sequence[Path], out: Path) -> Manifest:
     if not release.manifest.by_reference:
         raise InputError(f"{folder} already holds its pictures, so there is nothing to restore.")
     placing.refuse_occupied(out)
-    items = list(release.public_items())
+    items = placed_items(release.public_items())
     specs = {drawing.name: drawing.spec for item, _ in items for drawing in item.drawings}
     sources = _find([entry for entry in release.pictures.values() if entry.origin == "source"], images)
 
@@ -49,7 +57,7 @@ def restore(folder: Path, images: Sequence[Path], out: Path) -> Manifest:
             raise GateError(f"Drawing {name} again gave other pixels. Restore it with {versions}.")
         return png_bytes(edited)
 
-    material = Material(items, list(release.scenes()), release.pictures, picture)
+    material = Material(items, scenes_by_key(release.scenes()), release.pictures, picture)
     manifest = replace(release.manifest, by_reference=False, restored_from=release.manifest.seal)
     audit = msgspec.json.decode((folder / AUDIT).read_bytes(), type=Audit)
     with placing.scratch_beside(out) as scratch:

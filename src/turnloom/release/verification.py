@@ -15,6 +15,7 @@ from turnloom.programs.proof import problems
 from turnloom.progress import track
 from turnloom.records.base import Record
 from turnloom.records.manifest import CONFIGS
+from turnloom.release.package import scenes_by_key
 from turnloom.release.withholding import content_name, public_item, seed_of
 from turnloom.workspace.packaged import (
     MANIFEST,
@@ -52,7 +53,7 @@ def verify(folder: Path, key: Path | None = None) -> Verification:
     manifest = release.manifest
     found = [*_line_problems(folder), *_picture_problems(release), *_layout_problems(release)]
     found += _key_problems(release)
-    scenes = {scene.key: scene for scene in release.scenes()}
+    scenes = scenes_by_key(release.scenes())
     proved, failed = 0, []
     for item, split in track(release.items(), "Proving", manifest.contents.items):
         broken = schema_problem("item", msgspec.json.decode(msgspec.json.encode(item)))

@@ -9,6 +9,7 @@ import hmac
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace as replace_fields
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -21,9 +22,10 @@ from turnloom.progress import track
 from turnloom.records.item import Edge, Item, Turn
 from turnloom.records.manifest import KeyHeader, Manifest, PictureEntry, Withheld
 from turnloom.records.scene import Source
-from turnloom.release.package import Material, in_stored_order
+from turnloom.release.package import Material, in_stored_order, placed_items, scenes_by_key
 from turnloom.release.shards import item_schema, row_of, write_single_file
 from turnloom.workspace.packaged import KEY_METADATA
+from turnloom.workspace.spool import kept
 
 LEAST_SECRET_SEED = 2**48
 
@@ -85,12 +87,12 @@ def content_name(sha256: str) -> str:
 def withhold(manifest: Manifest, material: Material, split: str, key: Path) -> tuple[Manifest, Material]:
     """Write the key, and return what may be public."""
     recipes = manifest.provenance.recipes
-    secret = in_stored_order([item for item, its_split in material.items if its_split == split])
-    others = [(item, its_split) for item, its_split in material.items if its_split != split]
+    secret = in_stored_order(kept(material.items, lambda pair: pair[1] == split))
+    others = kept(material.items, lambda pair: pair[1] != split)
     _write_key(key, KeyHeader(split, recipes), secret, material)
 
-    listed = [item for item in secret if _can_be_listed(item, material, manifest.by_reference)]
-    shown = {name for item in listed for name in _shown(item)}
+    listed = kept(secret, lambda pair: _can_be_listed(pair[0], material, manifest.by_reference))
+    shown = {name for item, _ in listed for name in _shown(item)}
     drawn = (name for name in sorted(shown) if material.entries[name].origin != "source")
     names = {name: content_name(hashlib.sha256(material.picture(name)).hexdigest()) for name in drawn}
     originals = {public: name for name, public in names.items()}
@@ -100,10 +102,11 @@ def withhold(manifest: Manifest, material: Material, split: str, key: Path) -> t
         name = names.get(entry.name, entry.name)
         entries[name] = replace(entry, name=name, file_name="", split=split)
     open_scenes = {item.scene for item, _ in others}
+    masked_items = ((public_item(item, seed_of(item, recipes), names), split) for item, _ in listed)
     public = replace_fields(
         material,
-        items=[*others, *((public_item(item, seed_of(item, recipes), names), split) for item in listed)],
-        scenes=[scene for scene in material.scenes if scene.key in open_scenes],
+        items=placed_items(chain(others, masked_items)),
+        scenes=scenes_by_key(material.scenes[key] for key in material.scenes if key in open_scenes),
         entries=entries,
         picture=lambda name: material.picture(originals.get(name, name)),
     )
@@ -141,17 +144,24 @@ def _with_sources(names: Iterable[str], material: Material) -> Iterator[PictureE
             yield material.entries[entry.edited_from]
 
 
-def _write_key(path: Path, header: KeyHeader, items: list[Item], material: Material) -> None:
-    scenes = {scene.key: scene for scene in material.scenes}
+def _write_key(path: Path, header: KeyHeader, items: Sequence[tuple[Item, str]], material: Material) -> None:
+    unwritten = set(material.scenes)
+
+    def scene_once(key: str | None) -> str | None:
+        if key is None or key not in unwritten:
+            return None
+        unwritten.remove(key)
+        return msgspec.json.encode(material.scenes[key]).decode()
+
     picture = lru_cache(maxsize=16)(material.picture)
     rows = (
         row_of(
             item,
             picture,
             public_id=masked(item.id, seed_of(item, header.recipes)),
-            scene_json=msgspec.json.encode(scenes.pop(item.scene)).decode() if item.scene in scenes else None,
+            scene_json=scene_once(item.scene),
         )
-        for item in track(items, "Writing the key")
+        for item, _ in track(items, "Writing the key")
     )
     path.touch(mode=0o600)
     metadata = {KEY_METADATA: msgspec.json.encode(header)}

@@ -1,6 +1,6 @@
 """Records as Arrow tables, with nested fields as real columns that SQL can reach."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,6 +11,9 @@ import pyarrow.parquet as pq
 from msgspec import inspect
 
 R = TypeVar("R", bound=msgspec.Struct)
+
+Only = tuple[str, Container[Any]]
+"""A column, and its values in the rows that are wanted. The others are skipped far faster than read."""
 
 _SCALARS = {
     inspect.StrType: pa.string(),
@@ -30,11 +33,14 @@ def to_table(record: type[R], rows: Sequence[R]) -> pa.Table:
     return pa.Table.from_pylist(msgspec.to_builtins(rows), schema=arrow_schema(record))
 
 
-def read_records(record: type[R], path: Path) -> Iterator[R]:
+def read_records(record: type[R], path: Path, only: Only | None = None) -> Iterator[R]:
     """Stream a Parquet file. Columns that it lacks take the record's defaults."""
     rows_type: Any = list.__class_getitem__(record)
     with pq.ParquetFile(path) as shard:
-        for batch in shard.iter_batches(batch_size=512):
+        for batch in shard.iter_batches(batch_size=512, use_threads=False):
+            if only:
+                column, wanted = only
+                batch = batch.filter([value in wanted for value in batch[column].to_pylist()])
             yield from msgspec.convert(batch.to_pylist(), rows_type)
 
 

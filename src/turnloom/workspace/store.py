@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +18,13 @@ from turnloom.errors import InputError
 from turnloom.files.atomic import replacing, write_atomically
 from turnloom.files.text import read_json
 from turnloom.records.base import digest
-from turnloom.workspace.arrow import read_records, to_table
+from turnloom.workspace.arrow import Only, read_records, to_table
 from turnloom.workspace.images import ImageStore
 from turnloom.workspace.tables import Log, R, Table
 
 FORMAT_VERSION = 1
 CATALOG = "workspace.json"
+_ROWS_PER_SHARD = 20_000
 
 Parts = dict[str, list[str]]
 """The live shard keys of a table, by part. A part is what one command replaces, such as a recipe's items."""
@@ -88,10 +90,16 @@ class Workspace:
             pq.write_table(to_table(table.record, rows), scratch, compression="zstd")
         return key
 
-    def read_shard(self, table: Table[R], key: str) -> Iterator[R]:
+    def write_shards(self, table: Table[R], rows: Iterable[R]) -> list[str]:
+        """Write any number of rows, holding one shard's in memory."""
+        remaining = iter(rows)
+        chunks = iter(lambda: list(islice(remaining, _ROWS_PER_SHARD)), [])
+        return [self.write_shard(table, chunk) for chunk in chunks] or [self.write_shard(table, [])]
+
+    def read_shard(self, table: Table[R], key: str, only: Only | None = None) -> Iterator[R]:
         path = self.shard_path(table.name, key)
         try:
-            yield from read_records(table.record, path)
+            yield from read_records(table.record, path, only)
         except (FileNotFoundError, pa.ArrowInvalid) as error:
             raise InputError(
                 f"{path} is missing or damaged. Delete it and rerun the stage that made it."
@@ -113,12 +121,16 @@ class Workspace:
 
     def replace(self, table: Table[R], rows: Iterable[R], part: str = "all") -> None:
         """Make `rows` the whole of one part."""
-        self.commit({(table, part): [self.write_shard(table, rows)]})
+        self.commit({(table, part): self.write_shards(table, rows)})
 
-    def read(self, table: Table[R], part: str | None = None) -> Iterator[R]:
+    def read(self, table: Table[R], part: str | None = None, only: Only | None = None) -> Iterator[R]:
         parts = self.parts(table)
         for key in _keys(parts) if part is None else parts.get(part, []):
-            yield from self.read_shard(table, key)
+            yield from self.read_shard(table, key, only)
+
+    def count(self, table: Table[R]) -> int:
+        paths = (self.shard_path(table.name, key) for key in _keys(self.parts(table)))
+        return sum(pq.read_metadata(path).num_rows for path in paths)
 
     def append(self, log: Log[R], records: Iterable[R]) -> None:
         path = self.root / "logs" / f"{log.name}.jsonl"

@@ -1,8 +1,9 @@
 """What the stages ask of a workspace: its scenes with corrections, its recipes, its items by stage."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Container, Iterator
 from functools import reduce
+from sys import intern
 
 from turnloom.errors import InputError
 from turnloom.records.filtering import FilterOutcome, filter_basis
@@ -10,8 +11,13 @@ from turnloom.records.item import Item
 from turnloom.records.patch import Patch, apply_patch
 from turnloom.records.recipe import BuiltRecipe, Recipe
 from turnloom.records.scene import Scene
+from turnloom.workspace.spool import SpooledIndex
 from turnloom.workspace.store import Workspace
 from turnloom.workspace.tables import ITEMS, OUTCOMES, PATCHES, RECIPES, SCENES, SELECTED
+
+
+class UnfilteredError(InputError):
+    """An item has no current outcome."""
 
 
 def patches_by_scene(workspace: Workspace) -> dict[str, list[Patch]]:
@@ -24,9 +30,8 @@ def patches_by_scene(workspace: Workspace) -> dict[str, list[Patch]]:
 def scenes(workspace: Workspace, keys: Collection[str | None] | None = None) -> Iterator[Scene]:
     """All scenes, or those with these keys, with their logged corrections applied."""
     patches = patches_by_scene(workspace)
-    for scene in workspace.read(SCENES):
-        if keys is None or scene.key in keys:
-            yield reduce(apply_patch, patches.get(scene.key, ()), scene)
+    for scene in workspace.read(SCENES, only=None if keys is None else ("key", keys)):
+        yield reduce(apply_patch, patches.get(scene.key, ()), scene)
 
 
 def built_recipes(workspace: Workspace) -> list[BuiltRecipe]:
@@ -40,33 +45,42 @@ def leading_recipe(workspace: Workspace) -> Recipe:
     return built[-1].recipe if built else Recipe()
 
 
-def items(workspace: Workspace) -> Iterator[Item]:
-    """Every built item once, even where two recipes made the same one."""
+def items(workspace: Workspace, ids: Container[str] | None = None) -> Iterator[Item]:
+    """Every built item, or those with these ids: each once, even where two recipes made the same one."""
     seen = set()
-    for item in workspace.read(ITEMS):
+    for item in workspace.read(ITEMS, only=None if ids is None else ("id", ids)):
         if item.id not in seen:
             seen.add(item.id)
             yield item
 
 
-def judged_items(workspace: Workspace) -> Iterator[tuple[Item, FilterOutcome | None]]:
+def judged_items(
+    workspace: Workspace, ids: Container[str] | None = None
+) -> Iterator[tuple[Item, FilterOutcome | None]]:
     """Every item, with the filter's outcome if it has a current one."""
-    outcomes = {outcome.item: outcome for outcome in workspace.read(OUTCOMES)}
-    for item in items(workspace):
+    rows = workspace.read(OUTCOMES, only=None if ids is None else ("item", ids))
+    outcomes = SpooledIndex(FilterOutcome, rows, lambda outcome: outcome.item)
+    for item in items(workspace, ids):
         outcome = outcomes.get(item.id)
         yield item, outcome if outcome and outcome.basis == filter_basis(item) else None
 
 
-def filtered_items(workspace: Workspace) -> Iterator[tuple[Item, FilterOutcome]]:
-    """The items that the filter kept or referred to people. Refuses to pass over one it has not seen."""
+def decided_items(workspace: Workspace) -> Iterator[tuple[Item, FilterOutcome]]:
+    """Every item with the filter's outcome. Refuses to pass over one that it has not seen."""
     for item, outcome in judged_items(workspace):
         if outcome is None:
-            raise InputError(f"{workspace.root} has items that were never filtered. Run `turnloom filter`.")
-        if outcome.outcome != "reject":
-            yield item, outcome
+            raise UnfilteredError(
+                f"{workspace.root} has items that were never filtered. Run `turnloom filter`."
+            )
+        yield item, outcome
+
+
+def filtered_items(workspace: Workspace) -> Iterator[tuple[Item, FilterOutcome]]:
+    """The items that the filter kept or referred to people."""
+    return (pair for pair in decided_items(workspace) if pair[1].outcome != "reject")
 
 
 def selected_items(workspace: Workspace) -> Iterator[tuple[Item, str]]:
     """The items of the latest selection, each with its split."""
-    splits = {selected.item: selected.split for selected in workspace.read(SELECTED)}
-    return ((item, splits[item.id]) for item in items(workspace) if item.id in splits)
+    splits = {selected.item: intern(selected.split) for selected in workspace.read(SELECTED)}
+    return ((item, splits[item.id]) for item in (items(workspace, splits) if splits else ()))
