@@ -1,5 +1,6 @@
 """Streams large JSON documents, so that memory follows one record and not the file."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,16 +10,20 @@ import ijson
 import numpy as np
 
 from turnloom.errors import InputError
-from turnloom.files.text import open_text, read_json
+from turnloom.files.text import MAX_LINE_CHARACTERS, open_text, read_json, read_json_lines
 
 MAX_NESTING = 64
+MAX_RECORD_VALUES = 1_000_000
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
-_SMALL_FILE_BYTES = 32 * 2**20
+_DEPTH_STEPS = np.zeros(256, np.int8)
+_DEPTH_STEPS[list(b"[{")], _DEPTH_STEPS[list(b"]}")] = 1, -1
+_SMALL_FILE_CHARACTERS = 8 * 2**20
+_ONE_A_LINE = re.compile(r"\s*\{.*\}[ \t]*\n\s*\{")
 
 
 def json_items(path: Path, prefix: str) -> Iterator[Any]:
     """Each value at an ijson `prefix`, such as `annotations.item`. JSON Lines have the prefix ``."""
-    with _parsing(path) as stream:
+    with _parsing(path, len(prefix.split(".")) if prefix else 0) as stream:
         yield from ijson.items(stream, prefix, use_float=True, multiple_values=True)
 
 
@@ -31,49 +36,85 @@ def json_records(path: Path) -> Iterator[Any]:
 
 def json_members(path: Path) -> Iterator[tuple[str, Any]]:
     """Each key and value of the top-level object."""
-    with _parsing(path) as stream:
+    with _parsing(path, 1) as stream:
         yield from ijson.kvitems(stream, "", use_float=True)
 
 
 def json_key_paths(path: Path) -> Iterator[str]:
-    """The dotted path of every key, in file order, with `item` for a list's members."""
-    with _parsing(path) as stream:
+    """The dotted path of every key, in file order, with `item` for a list's members.
+
+    Whatever else the parser meets gives an empty string, so that a caller can bound how far it reads.
+    """
+    with _parsing(path, 2) as stream:
         for prefix, event, value in ijson.parse(stream, multiple_values=True):
-            if event == "map_key":
-                yield f"{prefix}.{value}" if prefix else value
+            yield "" if event != "map_key" else f"{prefix}.{value}" if prefix else value
 
 
 class _Utf8:
-    """The text as bytes for ijson, which takes quadratic time on deep nesting, so that is refused first."""
+    """The text as bytes for ijson, within the limits. Records are the values at `record_depth`.
 
-    def __init__(self, text: IO[str], path: Path) -> None:
-        self._text, self._path = text, path
+    ijson takes quadratic time on deep nesting, and on a string that comes in many pieces.
+    """
+
+    def __init__(self, text: IO[str], path: Path, record_depth: int = 0) -> None:
+        self._text, self._path, self._record_depth = text, path, record_depth
         self._depth = 0
         self._in_string = False
         self._open_escape = b""
+        self._position = self._record_bytes = self._record_values = 0
 
     def read(self, size: int) -> bytes:
-        chunk = self._text.read(size).replace("\x1a", "").encode()
+        chunks = []
+        while text := self._text.read(size):
+            chunks.append(text.replace("\x1a", " ").replace("\ufeff", " ").encode())
+            if self._ends_a_token(chunks[-1]):
+                break
+        return b"".join(chunks)
+
+    def _ends_a_token(self, chunk: bytes) -> bool:
         plain = (self._open_escape + chunk).replace(b"\\\\", b"").replace(b'\\"', b"")
         self._open_escape = b"\\" if plain.endswith(b"\\") else b""
         if marks := plain.translate(None, _NOT_STRUCTURE):
             codes = np.frombuffer(marks, np.uint8)
             in_string = np.logical_xor.accumulate(codes == ord('"')) ^ self._in_string
-            steps = np.isin(codes, list(b"[{")).astype(int) - np.isin(codes, list(b"]}"))
-            depths = self._depth + np.cumsum(steps * ~in_string)
+            depths = self._depth + np.cumsum(_DEPTH_STEPS[codes] * ~in_string)
             if depths.max() > MAX_NESTING:
                 raise InputError(f"{self._path} nests deeper than {MAX_NESTING} levels. Check the file.")
             self._depth, self._in_string = int(depths[-1]), bool(in_string[-1])
-        return chunk
+            ends_token = not in_string.all()
+            ends_record = ends_token and depths[~in_string].min() <= self._record_depth
+        else:
+            ends_token = not self._in_string and b"," in chunk
+            ends_record = ends_token and self._depth <= self._record_depth
+        self._position += len(chunk)
+        self._record_bytes = 0 if ends_record else self._record_bytes + len(chunk)
+        self._record_values = 0 if ends_record else self._record_values + ends_token * chunk.count(b",")
+        if self._record_bytes > MAX_LINE_CHARACTERS or self._record_values > MAX_RECORD_VALUES:
+            raise InputError(
+                f"{self._path}: the record near byte {self._position - self._record_bytes:,} has over "
+                f"64 MiB or {MAX_RECORD_VALUES:,} values. Check the file and its --format."
+            )
+        return ends_token
 
 
 @contextmanager
-def _parsing(path: Path) -> Iterator[_Utf8]:
+def _parsing(path: Path, record_depth: int) -> Iterator[_Utf8]:
     with open_text(path) as text:
         try:
-            yield _Utf8(text, path)
+            yield _Utf8(text, path, record_depth)
         except ijson.JSONError as error:
-            if path.stat().st_size < _SMALL_FILE_BYTES and ".jsonl" not in path.suffixes:
-                read_json(path)  # fails with the line and column, which ijson does not give
+            _refuse_by_line(path)
             cause = " ".join(str(error).replace("(right here) ------^", "").split())
-            raise InputError(f"{path}: malformed JSON ({cause}). Mend it, or download it again.") from error
+            mend = "Write null for NaN and Infinity" if re.search("NaN|Infinity", cause) else "Mend it"
+            raise InputError(f"{path}: malformed JSON ({cause}). {mend}, or download it again.") from error
+
+
+def _refuse_by_line(path: Path) -> None:
+    """Fail with the line and column, which ijson does not give, where that is cheap."""
+    with open_text(path) as text:
+        head = text.read(_SMALL_FILE_CHARACTERS)
+    if ".jsonl" in path.suffixes or _ONE_A_LINE.match(head):
+        for _ in read_json_lines(path):
+            pass
+    elif len(head) < _SMALL_FILE_CHARACTERS:
+        read_json(path)

@@ -7,8 +7,10 @@ from pathlib import Path
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from turnloom.errors import InputError
+from turnloom.files.archives import open_stored, stamp
 
 MAX_PIXELS = 100_000_000
+MAX_PICTURE_BYTES = 256 * 2**20
 
 
 def decode_picture(content: bytes, where: str) -> Image.Image:
@@ -19,6 +21,9 @@ def decode_picture(content: bytes, where: str) -> Image.Image:
             picture = Image.open(io.BytesIO(content))
         if picture.width * picture.height > MAX_PIXELS:
             raise Image.DecompressionBombError
+        # Pillow would hand PostScript, which is a program, to Ghostscript.
+        if picture.format == "EPS":
+            raise UnidentifiedImageError
         picture.load()
     except Image.DecompressionBombError as error:
         raise InputError(f"{where} has over {MAX_PIXELS:,} pixels. Scale it down.") from error
@@ -40,11 +45,14 @@ def upright_rgb(picture: Image.Image) -> Image.Image:
 
 
 def load_picture(path: Path) -> Image.Image:
-    try:
-        content = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from error
-    return upright_rgb(decode_picture(content, str(path)))
+    return upright_rgb(decode_picture(picture_bytes(path), str(path)))
+
+
+def picture_bytes(path: Path) -> bytes:
+    with open_stored(path) as stored:
+        if stamp(path)[0] > MAX_PICTURE_BYTES:
+            raise InputError(f"{path} is over 256 MiB. Scale it down.")
+        return stored.read()
 
 
 def png_bytes(picture: Image.Image) -> bytes:

@@ -2,45 +2,83 @@
 
 import csv
 import re
-from collections.abc import Collection, Iterator
+import unicodedata
+from collections.abc import Callable, Collection, Iterator
+from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from turnloom.errors import InputError
-from turnloom.files.text import open_text
+from turnloom.files.text import MAX_LINE_CHARACTERS, read_lines
 
 _DELIMITERS = ",;\t|"
 _TITLE_LINES = 20
+_LONGEST_HEADER = 2**16
+
+
+class Header(NamedTuple):
+    names: list[str]
+    delimiter: str
+    line: int
 
 
 def table_rows(path: Path, columns: Collection[str]) -> Iterator[tuple[int, dict[str, str]]]:
     """Each row's line number and cells, below the first line that names all of `columns`."""
-    with open_text(path) as text:
-        header, delimiter, skipped = _header(path, text, columns)
-        rows = csv.reader(text, delimiter=delimiter, skipinitialspace=True, strict=True)
-        try:
-            for cells in rows:
-                if not any(cell.strip(" \t\x1a\xa0") for cell in cells) or list(map(_name, cells)) == header:
-                    continue
-                if any(cell.strip() for cell in cells[len(header) :]):
-                    raise csv.Error(f"it has {len(cells)} cells under {len(header)} headings")
-                cells += [""] * (len(header) - len(cells))
-                yield skipped + rows.line_num, dict(zip(header, map(str.strip, cells), strict=False))
-        except csv.Error as error:
-            raise InputError(f"{path}, line {skipped + rows.line_num}: {error}. Check its quotes.") from error
+    header = find_header(path, lambda names: set(columns) <= set(names))
+    if header is None:
+        raise InputError(f"{path} has no header line with the columns {', '.join(columns)}. Add one.")
+    yield from rows_below(path, header, columns)
 
 
-def _header(path: Path, lines: Iterator[str], columns: Collection[str]) -> tuple[list[str], str, int]:
-    for number, line in zip(range(1, _TITLE_LINES + 1), lines, strict=False):
-        for delimiter in _DELIMITERS:
-            header = [_name(cell) for cell in line.split(delimiter)]
-            if set(columns) <= set(header):
-                if repeated := [name for name in columns if header.count(name) > 1]:
-                    raise InputError(
-                        f"{path}, line {number}: two columns are called {repeated[0]}. Rename one."
-                    )
-                return header, delimiter, number
-    raise InputError(f"{path} has no header line with the columns {', '.join(columns)}. Add one.")
+def find_header(path: Path, fits: Callable[[list[str]], object]) -> Header | None:
+    """The first line whose column names `fits` accepts. Title lines may stand above it."""
+    for number, line in islice(read_lines(path), _TITLE_LINES):
+        for delimiter in sorted(_DELIMITERS, key=line.count, reverse=True) * (len(line) < _LONGEST_HEADER):
+            names = list(
+                map(column_name, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)))
+            )
+            if fits(names):
+                return Header(names, delimiter, number)
+    return None
 
 
-def _name(cell: str) -> str:
-    return re.sub(r"[\s-]+", "_", cell.strip().strip('"\ufeff').strip()).lower()
+def rows_below(path: Path, header: Header, used: Collection[str]) -> Iterator[tuple[int, dict[str, str]]]:
+    """Each row's line number and cells. A column in `used` must be the only one of its name."""
+    names = header.names
+    if repeated := [name for name in used if names.count(name) > 1]:
+        raise InputError(f"{path}, line {header.line}: two columns are called {repeated[0]}. Rename one.")
+    start, size = header.line + 1, 0
+
+    def lines() -> Iterator[str]:
+        nonlocal size
+        for _, line in islice(read_lines(path), header.line, None):
+            if (size := size + len(line)) > MAX_LINE_CHARACTERS:
+                raise csv.Error("the row is longer than 64 MiB")
+            yield line
+
+    # A cell may hold a picture. The setting is global, and is only ever raised.
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
+    rows = csv.reader(lines(), delimiter=header.delimiter, skipinitialspace=True, strict=True)
+    try:
+        for cells in rows:
+            if any(map(str.strip, islice(cells, len(names), None))):
+                raise csv.Error(f"it has {len(cells)} cells under {len(names)} headings")
+            cells = [cell.strip() for cell in cells[: len(names)]] + [""] * (len(names) - len(cells))
+            if any(cells) and not all(map(_is_heading, cells, names)):
+                yield start, dict(zip(names, cells, strict=True))
+            start, size = header.line + rows.line_num + 1, 0
+    except csv.Error as error:
+        raise InputError(f"{path}, line {start}: {error}. Check its quotes.") from error
+
+
+def column_name(heading: str) -> str:
+    """
+    >>> column_name(' "Image ID" '), column_name("file-name")
+    ('image_id', 'file_name')
+    """
+    plain = unicodedata.normalize("NFKC", heading).replace("\u200b", "")
+    return re.sub(r"[\s-]+", "_", plain.strip().strip('"\ufeff').strip()).lower()
+
+
+def _is_heading(cell: str, name: str) -> bool:
+    return len(cell) < _LONGEST_HEADER and column_name(cell) == name
