@@ -1,5 +1,5 @@
 """One reader for each format, and the ingest that joins what they read into scenes."""
 
-from turnloom.corpora.ingestion import IngestSummary, ingest
+from turnloom.corpora.ingestion import Corpus, IngestSummary, ingest, ingest_source
 
-__all__ = ["IngestSummary", "ingest"]
+__all__ = ["Corpus", "IngestSummary", "ingest", "ingest_source"]

@@ -50,8 +50,7 @@ class _Scene(Struct):
 
 def read_scenes(path: Path) -> Iterator[Entry | Drop]:
     drops: list[Drop] = []
-    info = next(json_items(path, "info"), None)
-    licence = info.get("license") if isinstance(info, dict) else None
+    licence = next(json_items(path, "info.license"), None)
     for row in typed_rows(json_items(path, "scenes.item"), _Scene, "scene", drops):
         right = row.directions.get("right", (1, 0, 0))
         objects = tuple(
@@ -108,7 +107,7 @@ def _projected(thing: _Object, camera_angle: float) -> Box:
 
 SCENES = Format(
     "clevr-scenes",
-    r"scenes\.item\.objects",
+    (r"scenes\.item\.objects",),
     read_scenes,
     "Scenes in CLEVR's format; if they are CLEVR's, credit Johnson et al. 2017",
 )

@@ -17,7 +17,7 @@ Row = TypeVar("Row", bound=msgspec.Struct)
 Id = str | int | float
 Text = Annotated[str, msgspec.Meta(pattern=r"\S")]
 
-_UNPRINTABLE = re.compile(r"\x1b\[[0-9;]*m|[\x00\u200b\ufeff]")
+_UNPRINTABLE = re.compile(r"\x1b\[[0-9;]*m|[\x00\u200b\ufeff\ud800-\udfff]")
 
 
 class Entry(Record, frozen=True):
@@ -32,14 +32,28 @@ class Entry(Record, frozen=True):
     url: str | None = None
     step_files: tuple[str, ...] = ()
     """The picture after each of the scene's steps."""
+    other_name: str | None = None
+    """Another corpus's name for the photograph, in case only that copy is there."""
+    embedded: str | None = None
+    """The hash of an `Embedded` picture that the reader has given before."""
+
+
+class Embedded(Record, frozen=True):
+    """A picture that is inside the annotation file."""
+
+    sha256: str
+    content: bytes
+
+
+Found = Entry | Embedded | Drop
 
 
 @dataclass(frozen=True)
 class Format:
     name: str
-    signature: str
-    """A pattern for a JSON key path, or for a table's header line, that only this format has."""
-    read: Callable[[Path], Iterable[Entry | Drop]]
+    signature: tuple[str, ...]
+    """Patterns for JSON key paths, or for lines at the top of a text, that together only this format has."""
+    read: Callable[[Path], Iterable[Found]]
     credit: str = ""
 
 
@@ -54,6 +68,14 @@ def text_id(value: Id) -> str:
 
 def tidy(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", _UNPRINTABLE.sub("", text)).split())
+
+
+def tidy_caption(caption: str) -> str:
+    """
+    >>> tidy_caption("A man 's dog , running .")
+    "A man's dog, running."
+    """
+    return re.sub(r" (?=[.,;:!?](?: |$)|'s\b)", "", tidy(caption))
 
 
 def tidy_label(label: str) -> str:

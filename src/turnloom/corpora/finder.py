@@ -1,80 +1,175 @@
-"""Finds a corpus's pictures. Only files listed under the named folder can ever be returned."""
+"""Finds a corpus's pictures. Only files listed under the named folders and zips can ever be returned."""
 
 import os
 import re
 import unicodedata
 from collections import defaultdict
-from pathlib import Path, PurePosixPath
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
 
 from turnloom.errors import InputError
-from turnloom.records.base import digest
+from turnloom.files.archives import members, split_at_zip
+from turnloom.progress import notice
 from turnloom.workspace import Workspace
 
-_SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff", ".avif"}
+PICTURE_SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff", ".avif"}
+_ANNOTATION_FOLDERS = ("annotations", "scenes", "questions")
 # COCO's 2014 and 2017 releases name the same photograph differently.
 _COCO_STEM = re.compile(r"(?:coco_[a-z]+\d{4}_)?(\d{12})")
 
 
+class Listed(NamedTuple):
+    root: Path
+    name: str
+    """Its path below `root`."""
+
+
+class _Index:
+    def __init__(self, files: list[Listed]) -> None:
+        self.by_stem: dict[str, list[Listed]] = defaultdict(list)
+        self.by_coco_id: dict[str, list[Listed]] = defaultdict(list)
+        for file in files:
+            base = _folded(file.name.rpartition("/")[2])
+            if (stem := _stem(base)) != base:
+                self.by_stem[stem].append(file)
+                if match := _COCO_STEM.fullmatch(stem):
+                    self.by_coco_id[str(int(match[1]))].append(file)
+
+    def named(self, stem: str, is_id: bool) -> list[Listed]:
+        exact = self.by_stem.get(stem, [])
+        if match := _COCO_STEM.fullmatch(stem):
+            return exact or self.by_coco_id.get(str(int(match[1])), [])
+        # Visual Genome's 9.jpg and COCO's 000000000009.jpg are different photographs.
+        return exact + self.by_coco_id.get(stem, []) if is_id else exact
+
+
 class PictureFinder:
-    def __init__(self, folder: Path) -> None:
-        if not folder.is_dir():
-            raise InputError(f"The picture folder {folder} does not exist. Check --images.")
-        self.folder = folder
-        self._by_stem: dict[str, list[str]] = defaultdict(list)
-        self._by_coco_id: dict[str, list[str]] = defaultdict(list)
-        listing = []
-        for name in _picture_names(folder):
-            stem = _folded(PurePosixPath(name).stem)
-            self._by_stem[stem].append(name)
-            if match := _COCO_STEM.fullmatch(stem):
-                self._by_coco_id[str(int(match[1]))].append(name)
-            status = (folder / name).stat()
-            listing.append((name, status.st_size, status.st_mtime_ns))
-        self.state = digest(listing)
-        """Changes whenever a picture in the folder does."""
+    """Lists its folders when first asked, and the zips in them only if a picture is not found loose."""
 
-    def find(self, file_name: str | None, image_id: str) -> list[str]:
+    def __init__(self, roots: Sequence[Path]) -> None:
+        for root in roots:
+            if not root.is_dir() and not members(root):
+                raise InputError(f"The picture folder {root} does not exist. Check --images.")
+        self._roots = [root.absolute() for root in roots]
+        self._links_out: list[Path] = []
+
+    def find(self, file_name: str | None, image_id: str) -> list[Listed]:
         """The files that best fit a name, or else an id. More than one means that it is ambiguous."""
-        wanted = PurePosixPath(_folded(file_name or image_id).replace("\\", "/"))
-        stem = wanted.stem if wanted.suffix in _SUFFIXES else wanted.name
-        found = self._by_stem.get(stem)
-        if not found:
-            match = _COCO_STEM.fullmatch(stem)
-            return self._by_coco_id.get(str(int(match[1])) if match else "" if file_name else stem, [])
-        if file_name in found:
-            return [file_name]
-        fit = {name: _shared_tail(PurePosixPath(_folded(name)), wanted) for name in found}
-        best = max(fit.values())
-        return [name for name in found if fit[name] == best]
+        wanted = parts_of(file_name or image_id)
+        best, best_fit = list[Listed](), -1.0
+        for index in self._indexes():
+            found = index.named(_stem(wanted[-1]), not file_name)
+            fits = [fit(file, wanted) for file in found]
+            if found and max(fits) > best_fit:
+                best_fit = max(fits)
+                best = [file for file, its_fit in zip(found, fits, strict=True) if its_fit == best_fit]
+            if best and (best_fit == len(wanted) or len(wanted) == 1 or is_coco_name(wanted)):
+                break
+        if len(best) > 1:
+            best = [file for file in best if file.name == file_name] or best
+            best = list({(file.root / file.name).resolve(): file for file in reversed(best)}.values())[::-1]
+        return best
+
+    def advice(self) -> str:
+        places = f"is under {' or '.join(map(str, self._roots))}" if self._roots else "was given"
+        if not self._links_out:
+            return f"{places}. Check --images."
+        link = self._links_out[0]
+        return f"{places}. {link} links to {link.resolve()}, outside it. Name that place with --images too."
+
+    def _indexes(self) -> Iterator[_Index]:
+        yield self._loose[0]
+        yield self._zipped
+
+    @cached_property
+    def _loose(self) -> tuple[_Index, list[Path]]:
+        files = []
+        for root in self._roots:
+            names, links_out = files_under(root, self._roots) if root.is_dir() else (members(root), [])
+            files += [Listed(root, name) for name in names]
+            self._links_out += links_out
+        zips = [root / name for root, name in files if name.lower().endswith(".zip")]
+        return _Index(files), zips
+
+    @cached_property
+    def _zipped(self) -> _Index:
+        files = []
+        for archive in self._loose[1]:
+            try:
+                files += [Listed(archive, name) for name in members(archive)]
+            except InputError as error:
+                notice(f"Not looking for pictures in a zip: {error}")
+        return _Index(files)
 
 
-def default_folder(annotations: Path) -> Path:
-    """Where pictures usually are: beside the file, or beside the folder that holds annotations."""
-    folder = annotations.absolute().parent
-    return folder.parent if folder.name in ("annotations", "scenes", "questions") else folder
+def default_roots(annotations: Path) -> tuple[Path, ...]:
+    """Where pictures usually are: beside the file, or beside the folder or zip that holds annotations."""
+    path = annotations.absolute()
+    if path.is_dir() or members(path):
+        return (path,)
+    folder = _above_annotations(path.parent)
+    zipped = split_at_zip(path)
+    if zipped and not any(_stem(name.lower()) != name.lower() for name in members(folder)):
+        folder = _above_annotations(zipped[0].parent)
+    return (folder,)
 
 
-def _picture_names(folder: Path) -> list[str]:
-    names, visited = [], set()
-    for directory, subfolders, files in os.walk(folder, followlinks=True):
-        here = Path(directory)
-        if here.resolve() in visited or Workspace.exists(here):
-            subfolders.clear()
+def files_under(folder: Path, allowed: Sequence[Path]) -> tuple[list[str], list[Path]]:
+    """The names of the files at any depth, and the links that lead out of the `allowed` folders."""
+    inside = [root.resolve() for root in allowed]
+    names, links_out = [], []
+    waiting = [("", folder.resolve(), False)]
+    while waiting:
+        prefix, here, through_link = waiting.pop()
+        try:
+            entries = [] if Workspace.exists(here) else list(os.scandir(here))
+        except PermissionError:
             continue
-        visited.add(here.resolve())
-        subfolders[:] = sorted(name for name in subfolders if not name.startswith((".", "__MACOSX")))
-        names += [
-            (here / name).relative_to(folder).as_posix()
-            for name in sorted(files)
-            if Path(name).suffix.lower() in _SUFFIXES and not name.startswith(".") and (here / name).is_file()
-        ]
-    return names
+        for entry in entries:
+            if entry.name.startswith((".", "__MACOSX")):
+                continue
+            target = Path(os.path.realpath(entry)) if entry.is_symlink() else None
+            if target and not any(map(target.is_relative_to, inside)):
+                links_out.append(folder / prefix / entry.name)
+            elif target.is_dir() if target else entry.is_dir():
+                # A link behind a link is not followed, so that no folder is listed without end.
+                if not target or not (through_link or here.is_relative_to(target)):
+                    waiting.append(
+                        (f"{prefix}{entry.name}/", target or Path(entry), through_link or bool(target))
+                    )
+            elif target.is_file() if target else entry.is_file():
+                names.append(prefix + entry.name)
+    return sorted(names), sorted(links_out)
+
+
+def parts_of(name: str) -> tuple[str, ...]:
+    return tuple(part for part in _folded(name).replace("\\", "/").split("/") if part not in ("", ".")) or (
+        "",
+    )
+
+
+def fit(file: Listed, wanted: tuple[str, ...]) -> float:
+    """How many parts at the end of the two paths agree. Another extension costs half a part."""
+    own = parts_of(f"{file.root}/{file.name}" if len(wanted) > 1 else file.name)
+    pairs = list(zip(reversed(own[:-1]), reversed(wanted[:-1]), strict=False))
+    folders = next((at for at, (mine, theirs) in enumerate(pairs) if mine != theirs), len(pairs))
+    return folders + (1 if own[-1] == wanted[-1] else 0.5)
+
+
+def is_coco_name(parts: tuple[str, ...]) -> bool:
+    return _COCO_STEM.fullmatch(_stem(parts[-1])) is not None
+
+
+def _above_annotations(folder: Path) -> Path:
+    return folder.parent if folder.name in _ANNOTATION_FOLDERS else folder
+
+
+def _stem(name: str) -> str:
+    stem, dot, suffix = name.rpartition(".")
+    return stem if dot + suffix in PICTURE_SUFFIXES else name
 
 
 def _folded(name: str) -> str:
     return unicodedata.normalize("NFC", name.strip()).lower()
-
-
-def _shared_tail(path: PurePosixPath, other: PurePosixPath) -> int:
-    pairs = list(zip(reversed(path.parts), reversed(other.parts), strict=False))
-    return next((index for index, (mine, theirs) in enumerate(pairs) if mine != theirs), len(pairs))

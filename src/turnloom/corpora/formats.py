@@ -1,61 +1,76 @@
 """The formats that ingest reads, and telling them apart by content."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
 from itertools import islice
 from pathlib import Path
 
-from turnloom.corpora import clevr, coco, gqa, prompts, series, vqa
+from turnloom.corpora import captions, clevr, coco, gqa, prompts, series, visual_genome, vqa, xtc
 from turnloom.corpora.entries import Format
+from turnloom.corpora.tables import TABLE_FORMATS, TableFormat, is_json
 from turnloom.errors import InputError
 from turnloom.files.json_stream import json_key_paths
+from turnloom.files.parquet import is_parquet
 from turnloom.files.schemas import nearest
 from turnloom.files.text import open_text
 
-FORMATS = {
-    known.name: known
-    for known in (
-        coco.INSTANCES,
-        coco.CAPTIONS,
-        vqa.QUESTIONS,
-        vqa.ANNOTATIONS,
-        gqa.SCENE_GRAPHS,
-        clevr.SCENES,
-        series.MAGICBRUSH,
-        series.VIST,
-        prompts.DSG,
-        prompts.TIFA,
-        prompts.GENEVAL,
-    )
-}
+_BY_SIGNATURE = (
+    coco.INSTANCES,
+    coco.CAPTIONS,
+    vqa.QUESTIONS,
+    vqa.ANNOTATIONS,
+    gqa.SCENE_GRAPHS,
+    gqa.QUESTIONS,
+    *visual_genome.ANNOTATIONS,
+    visual_genome.IMAGES,
+    xtc.SCENE_GRAPHS,
+    clevr.SCENES,
+    captions.KARPATHY,
+    captions.FLICKR,
+    series.MAGICBRUSH,
+    series.VIST,
+    prompts.DSG,
+    prompts.TIFA,
+    prompts.GENEVAL,
+)
+FORMATS: dict[str, Format | TableFormat] = {known.name: known for known in _BY_SIGNATURE}
+FORMATS |= {known.name: known for known in TABLE_FORMATS}
+_TEXT_FORMATS = (captions.FLICKR, prompts.DSG)
 _HEADER_LINES = 20
+_EVENTS_AT_ONCE = 20_000
+# COCO's and VIST's long lists of pictures come before their annotations.
+_PREAMBLE = re.compile(r"(images|albums|licenses|categories)\.item\.")
 
 
-def format_of(path: Path, name: str | None = None) -> Format:
-    """The format called `name`, or else the one that the file's content shows."""
-    if name is not None:
-        if name not in FORMATS:
-            raise InputError(f"There is no format '{name}'. {nearest(name, list(FORMATS))}")
-        return FORMATS[name]
+def format_named(name: str) -> Format | TableFormat:
+    if name not in FORMATS:
+        raise InputError(f"There is no format '{name}'. {nearest(name, list(FORMATS))}")
+    return FORMATS[name]
+
+
+def detected_format(path: Path) -> Format | None:
+    """The format that the file's content shows. With none, it may still be a table."""
+    if is_parquet(path):
+        return None
     with open_text(path) as text:
         head = text.read(2**16).lstrip()
     if not head:
         raise InputError(f"{path} is empty. Check the download.")
-    clues = json_key_paths(path) if head[0] in "[{" else islice(head.splitlines(), _HEADER_LINES)
-    if detected := _first_match(clues):
-        return detected
-    raise InputError(
-        f"{path} is in no format that turnloom recognises, or holds no annotations. "
-        f"Name its format with --format: {', '.join(FORMATS)}."
-    )
+    if not is_json(path):
+        return _first_match([line[:1000] for line in head.splitlines()[:_HEADER_LINES]], _TEXT_FORMATS)
+    candidates = [known for known in _BY_SIGNATURE if known not in _TEXT_FORMATS]
+    events, clues = json_key_paths(path), set[str]()
+    while recent := set(islice(events, _EVENTS_AT_ONCE)):
+        if not recent <= clues and (known := _first_match(clues | recent, candidates)):
+            return known
+        clues |= recent
+        if not any(map(_PREAMBLE.match, recent)):
+            break
+    return None
 
 
-def _first_match(clues: Iterable[str]) -> Format | None:
-    tried = set()
-    for clue in clues:
-        if clue not in tried:
-            tried.add(clue)
-            for candidate in FORMATS.values():
-                if re.fullmatch(candidate.signature, clue):
-                    return candidate
+def _first_match(clues: Collection[str], candidates: Collection[Format]) -> Format | None:
+    for known in candidates:
+        if all(any(map(re.compile(pattern).fullmatch, clues)) for pattern in known.signature):
+            return known
     return None

@@ -1,15 +1,18 @@
-"""GQA scene graphs. Their labels are open and far from complete, so none counts as exhaustive."""
+"""GQA's questions and scene graphs. Labels are open and far from complete, so none is exhaustive."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec import Struct, field
 
-from turnloom.corpora.entries import Entry, Format, Id, text_id, tidy_label, typed_row
+from turnloom.corpora.answers import checked_question, question_entries
+from turnloom.corpora.entries import Entry, Format, Id, Text, text_id, tidy, tidy_label, typed_row
+from turnloom.files.grouping import grouping
 from turnloom.files.json_stream import json_members
 from turnloom.language.lexicon import lexicon
 from turnloom.records.funnel import Drop
-from turnloom.records.scene import Attribute, Relation, Scene, SceneObject, Source
+from turnloom.records.scene import Attribute, Question, Relation, Scene, SceneObject, Source
 
 CORPUS = "gqa"
 # GQA derived these from the boxes, with no margin, and they are nine tenths of its relations.
@@ -38,6 +41,26 @@ class _Graph(Struct):
     objects: dict[str, _Object]
 
 
+class _Question(Struct, rename={"image_id": "imageId"}):
+    image_id: Id
+    question: Text
+    answer: str | int = ""
+
+
+def read_questions(path: Path) -> Iterator[Entry | Drop]:
+    with grouping(Question) as by_image:
+        for key, raw in json_members(path):
+            drops: list[Drop] = []
+            if row := typed_row(raw, _Question, f"question {key}", drops):
+                question, drop = checked_question(
+                    f"{CORPUS}:{key}", tidy(row.question), tidy(str(row.answer))
+                )
+                by_image.add(text_id(row.image_id), question)
+                drops += [drop] if drop else []
+            yield from drops
+        yield from question_entries(CORPUS, by_image, ".jpg")
+
+
 def read_scene_graphs(path: Path) -> Iterator[Entry | Drop]:
     drops: list[Drop] = []
     for image_id, raw in json_members(path):
@@ -55,7 +78,7 @@ def read_scene_graphs(path: Path) -> Iterator[Entry | Drop]:
             if tidy_label(relation.name) not in _FROM_BOXES
         )
         scene = Scene("", (Source(CORPUS, text_id(image_id)),), objects=objects, relations=relations)
-        yield Entry(scene, size=(graph.width, graph.height))
+        yield Entry(scene, f"{text_id(image_id)}.jpg", (graph.width, graph.height))
     yield from drops
 
 
@@ -65,9 +88,22 @@ def attribute_of(word: str) -> Attribute:
     return Attribute(lexicon().attribute_kinds.get(word, "other"), word)
 
 
+def free_attribute(words: str) -> Attribute:
+    """Free text that names a colour is one, so that a "brown and white" dog is not plainly brown."""
+    attribute = attribute_of(words)
+    kinds = {lexicon().attribute_kinds.get(word) for word in re.findall(r"[a-z]+", attribute.value)}
+    return Attribute("color", attribute.value) if "color" in kinds else attribute
+
+
+QUESTIONS = Format(
+    "gqa-questions",
+    (r"(?!item\.)[^.]+\.imageId", r"[^.]+\.question"),
+    read_questions,
+    "Questions in GQA's format; if they are GQA's, credit Hudson and Manning 2019",
+)
 SCENE_GRAPHS = Format(
     "gqa-scenes",
-    r"[^.]+\.objects\.(?!item\.)[^.]+\.name",
+    (r"[^.]+\.objects\.(?!item\.)[^.]+\.name",),
     read_scene_graphs,
     "Scene graphs in GQA's format; if they are GQA's, credit Hudson and Manning 2019 and Krishna et al. 2017",
 )

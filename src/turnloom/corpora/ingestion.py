@@ -1,46 +1,41 @@
-"""The ingest stage: annotation files to fragments, and fragments to scenes."""
+"""The ingest stage: inputs to entries, entries and pictures to fragments, and fragments to scenes."""
 
-import tempfile
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+import shutil
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-import msgspec
-import pyarrow.compute as pc
-import pyarrow.dataset as ds
-from msgspec.structs import replace
-
-from turnloom.corpora.entries import Entry, Format
-from turnloom.corpora.finder import PictureFinder, default_folder
-from turnloom.corpora.formats import format_of
-from turnloom.corpora.join import join_fragments
-from turnloom.corpora.photos import UnusableEntryError, placed_scene, store_photo
+from turnloom.corpora import hub
+from turnloom.corpora.assembly import assemble
+from turnloom.corpora.decoding import stored_photos
+from turnloom.corpora.finder import PictureFinder, default_roots
+from turnloom.corpora.fragments import FRAGMENTS, FragmentJob, fragment_jobs, write_fragments
+from turnloom.corpora.inputs import Choices, Input, inputs_of
+from turnloom.corpora.spool import Spooled, spool
 from turnloom.errors import InputError
+from turnloom.files.archives import is_zip
 from turnloom.files.text import file_sha256
-from turnloom.progress import notice, track
+from turnloom.progress import notice
 from turnloom.records.base import Record, digest
 from turnloom.records.funnel import Drop, SourceFile
-from turnloom.records.scene import Scene
+from turnloom.records.recipe import SourceSettings
 from turnloom.workspace import Workspace
-from turnloom.workspace.arrow import arrow_schema
 from turnloom.workspace.executor import LOCAL, Engine
+from turnloom.workspace.store import CATALOG
 from turnloom.workspace.tables import DROPS, SCENES, SOURCES, Table
 
-FRAGMENTS = Table("fragments", Scene)
+if TYPE_CHECKING:
+    from datasets import Dataset, DatasetDict, IterableDataset, IterableDatasetDict
 
-# Raise this when readers give something new for the same file, so that stored shards are not reused.
-_READER_REVISION = 1
-_ENTRIES_PER_SHARD = 500
-_SCENES_PER_SHARD = 100
-_SCENES_IN_MEMORY = 10_000
+Corpus: TypeAlias = "str | Path | Dataset | DatasetDict | IterableDataset | IterableDatasetDict"
+"""A file, a zip, a folder, `hf:NAME`, or a dataset."""
+
 _SHOWN_DROPS = 3
-
-Located = tuple[Entry, tuple[str, ...]]
-"""An entry, with the file of its picture and then those of its steps."""
 
 
 class IngestSummary(Record, frozen=True):
@@ -51,154 +46,166 @@ class IngestSummary(Record, frozen=True):
     files: tuple[SourceFile, ...]
 
 
-@dataclass(frozen=True)
-class _Batch:
-    spool: Path
-    key: str
-    file: str
-    folder: Path
+class _Reading(Record, frozen=True):
+    content: str
+    """A hash of what a file says and of the pictures it says it about, whatever its name or encoding."""
+
+
+_READINGS = Table("readings", _Reading)
 
 
 @dataclass(frozen=True)
-class _ReadFile:
+class _File:
     part: str
+    reading: _Reading
     source: SourceFile
-    batches: list[_Batch]
+    jobs: list[FragmentJob]
     drops: list[Drop]
 
 
 def ingest(
     root: Path,
-    paths: Sequence[Path],
+    paths: "Corpus | Sequence[Corpus]",
     *,
-    images: Path | None = None,
+    images: str | Path | Sequence[str | Path] | None = None,
     format: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    subset: str | None = None,
+    split: str | None = None,
     engine: Engine = LOCAL,
 ) -> IngestSummary:
-    """Add annotation files to the workspace at `root`. A file ingested before is replaced.
+    """Add corpora to the workspace at `root`. A file ingested before is replaced, and a copy adds nothing.
 
-    Every file is read to its end before anything is written, so a bad one leaves the workspace as it was.
+    Every input is read to its end before the workspace changes, so a bad one leaves it as it was.
     """
-    formats = {path: format_of(path, format) for path in paths}
+    given = [paths] if isinstance(paths, str | Path) or hub.is_dataset(paths) else list(paths)
+    roots = tuple(map(Path, [images] if isinstance(images, str | Path) else images or ()))
+    inputs, only_pictures = inputs_of(given, Choices(format, columns or {}, subset, split, bool(roots)))
     finder_of = cache(PictureFinder)
-    with tempfile.TemporaryDirectory(prefix="turnloom-") as spool:
-        files = [
-            _read(path, known, finder_of(images or default_folder(path)), Path(spool))
-            for path, known in formats.items()
-        ]
-        workspace = Workspace.open_or_create(root)
-        with workspace.locked():
-            batches = [batch for file in files for batch in file.batches]
-            missing = [(workspace, b) for b in batches if not workspace.has_shard(FRAGMENTS, b.key)]
-            engine.run(_store_batch, missing, "Reading pictures")
-            scenes = _commit(workspace, files)
-
-    drops = [drop for file in files for drop in workspace.read(DROPS, f"ingest/{file.part}")]
-    return IngestSummary(scenes, _tally(drops), tuple(file.source for file in files))
-
-
-def _read(path: Path, known: Format, finder: PictureFinder, spool: Path) -> _ReadFile:
-    drops: list[Drop] = []
-    located = _located(path, known, finder, drops)
-    batches: list[_Batch] = []
-    records = 0
-    while chunk := list(islice(located, _ENTRIES_PER_SHARD)):
-        content = msgspec.msgpack.encode(chunk)
-        key = digest(_READER_REVISION, path.name, finder.state, content)
-        (spool / key).write_bytes(content)
-        batches.append(_Batch(spool / key, key, path.name, finder.folder.absolute()))
-        records += len(chunk)
-    if not records:
-        cause = f"{drops[0].record}: {drops[0].detail}" if drops else f"It has no {known.name} records."
-        raise InputError(f"Nothing in {path} can be used. {cause}")
-    source = SourceFile(path.name, file_sha256(path), known.name, records, known.credit)
-    return _ReadFile(digest(str(path.resolve())), source, batches, drops)
-
-
-def _located(path: Path, known: Format, finder: PictureFinder, drops: list[Drop]) -> Iterator[Located]:
-    for entry in track(known.read(path), f"Reading {path.name}"):
-        if isinstance(entry, Drop):
-            drops.append(replace(entry, record=f"{path.name}, {entry.record}"))
-            continue
-        if entry.scene.prompt is not None:
-            yield entry, ()
-            continue
-        image_id = entry.scene.sources[0].image_id
-        names = (entry.file_name, *entry.step_files)
-        found = {name or image_id: finder.find(name, image_id) for name in names}
-        problem = next(((name, files) for name, files in found.items() if len(files) != 1), None)
-        if problem is None:
-            yield entry, tuple(found[name or image_id][0] for name in names)
-            continue
-        name, files = problem
-        reason, detail = (
-            ("ambiguous_image", f"{name} could be {' or '.join(files[:3])}. Narrow --images.")
-            if files
-            else ("missing_image", f"No picture {name} is under {finder.folder}. Check --images.")
+    roots += tuple(only_pictures)
+    finders = [finder_of(roots or (default_roots(each.path) if each.path else ())) for each in inputs]
+    with _opened(root) as (workspace, scratch):
+        spooled = _usable(
+            [spool(*pair, scratch / str(n)) for n, pair in enumerate(zip(inputs, finders, strict=True))]
         )
-        drops.append(Drop("ingest", reason, f"{path.name}, image {image_id}", detail))
+        del finders, finder_of
+        with engine.connected():
+            pictures = (p for each in spooled for subject in each.subjects for p in subject.pictures)
+            photos = stored_photos(workspace, pictures, engine)
+            files = [_file(each, *fragment_jobs(workspace, each, photos)) for each in spooled]
+            del spooled, photos
+            scenes, parts = _commit(workspace, files, engine)
+        skipped = _tally(drop for part in parts for drop in workspace.read(DROPS, f"ingest/{part}"))
+    return IngestSummary(scenes, skipped, tuple(file.source for file in files))
 
 
-def _store_batch(job: tuple[Workspace, _Batch]) -> None:
-    workspace, batch = job
-    fragments, drops = [], []
-    for entry, files in msgspec.msgpack.decode(batch.spool.read_bytes(), type=list[Located]):
-        record = f"{batch.file}, image {entry.scene.sources[0].image_id}"
-        if not files:
-            fragments.append(replace(entry.scene, key=digest(entry.scene, size=32)))
-            continue
+def ingest_source(root: Path, source: SourceSettings, folder: Path, engine: Engine = LOCAL) -> IngestSummary:
+    """Ingest a `[[sources]]` entry of a recipe that lies in `folder`."""
+
+    def placed(path: str) -> str | Path:
+        if not path.startswith(hub.PREFIX):
+            return folder / path
+        local = folder / path.removeprefix(hub.PREFIX)
+        return f"{hub.PREFIX}{local}" if local.is_dir() else path
+
+    images = [source.images] if isinstance(source.images, str) else source.images or ()
+    return ingest(
+        root,
+        list(map(placed, source.paths)),
+        images=[folder / each for each in images],
+        format=source.format,
+        columns=source.columns,
+        subset=source.subset,
+        split=source.split,
+        engine=engine,
+    )
+
+
+@contextmanager
+def _opened(root: Path) -> Iterator[tuple[Workspace, Path]]:
+    """The locked workspace, and a scratch folder that every worker can reach. Bad input makes neither."""
+    had_folder, had_workspace = root.exists(), Workspace.exists(root)
+    workspace = Workspace.open_or_create(root)
+    scratch = root.absolute() / ".spool"
+    with workspace.locked():
+        shutil.rmtree(scratch, ignore_errors=True)
+        scratch.mkdir()
         try:
-            first, *later = (store_photo(workspace.images, batch.folder, name) for name in files)
-            scene, bad_boxes = placed_scene(entry, first, record)
-        except UnusableEntryError as error:
-            drops.append(Drop("ingest", error.reason, record, str(error)))
-            continue
-        if later:
-            steps = zip(scene.steps, later, strict=True)
-            scene = replace(scene, steps=tuple(replace(step, photo=after.photo) for step, after in steps))
-        fragments.append(scene)
-        drops += bad_boxes
-    # The fragments' shard marks the batch as done, so it is written last.
-    workspace.write_shard(DROPS, drops, batch.key)
-    workspace.write_shard(FRAGMENTS, fragments, batch.key)
+            yield workspace, scratch
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+            if not had_workspace and {path.name for path in root.iterdir()} <= {CATALOG, ".lock"}:
+                (root / CATALOG).unlink()
+                with suppress(OSError):
+                    (root / ".lock").unlink(missing_ok=True)
+                    if not had_folder:
+                        root.rmdir()
 
 
-def _commit(workspace: Workspace, files: list[_ReadFile]) -> int:
-    changes: dict[tuple[Table[Any], str], list[str]] = {}
+def _usable(spooled: list[Spooled]) -> list[Spooled]:
+    """A file with nothing to use is refused, unless it came in a folder or zip with others that have."""
+    fruitful = {each.input.container for each in spooled if each.subjects} - {None}
+    for each in (each for each in spooled if not each.subjects):
+        faults = [drop for drop in each.drops if drop.reason.endswith("_image")] or each.drops
+        cause = (
+            f"{faults[0].record}: {faults[0].detail}"
+            if faults
+            else f"It has no {each.input.format.name} records."
+        )
+        message = f"Nothing in {each.input.path or each.input.name} can be used. {cause}"
+        if each.input.container not in fruitful:
+            raise InputError(message)
+        notice(message)
+    return [each for each in spooled if each.subjects]
+
+
+def _file(spooled: Spooled, jobs: list[FragmentJob], unreadable: list[Drop]) -> _File:
+    given: Input = spooled.input
+    content = digest(hex(spooled.content), [key for job in jobs for key in job.parts], size=64)
+    is_one_file = given.path and not given.path.is_dir() and not is_zip(given.path)
+    sha256 = file_sha256(given.path) if given.path and is_one_file else content
+    records = sum(len(subject.offsets) for subject in spooled.subjects)
+    source = SourceFile(given.name, sha256, given.format.name, records, given.format.credit)
+    return _File(digest(given.origin or content), _Reading(content), source, jobs, spooled.drops + unreadable)
+
+
+def _commit(workspace: Workspace, files: list[_File], engine: Engine) -> tuple[int, list[str]]:
+    """The number of scenes, and the parts that hold these files."""
     fragments = workspace.parts(FRAGMENTS)
-    for file in files:
-        keys = fragments[file.part] = changes[FRAGMENTS, file.part] = [batch.key for batch in file.batches]
+    named = {file.part for file in files}
+    holders = {
+        reading: part
+        for part in workspace.parts(_READINGS).keys() - named
+        for reading in workspace.read(_READINGS, part)
+    }
+    changes: dict[tuple[Table[Any], str], list[str]] = {}
+    kept = []
+    for file in sorted(files, key=lambda file: (not fragments.get(file.part), file.source.name, file.part)):
+        if holders.setdefault(file.reading, file.part) == file.part:
+            kept.append(file)
+            continue
+        notice(f"{file.source.name} says nothing that a file ingested before does not.")
+        if fragments.pop(file.part, None):
+            changes |= {(table, file.part): [] for table in (FRAGMENTS, SOURCES, _READINGS)}
+            changes[DROPS, f"ingest/{file.part}"] = []
+
+    shards = iter(engine.run(write_fragments, [job for file in kept for job in file.jobs], "Placing boxes"))
+    for file in kept:
+        keys = fragments[file.part] = changes[FRAGMENTS, file.part] = list(islice(shards, len(file.jobs)))
         changes[SOURCES, file.part] = [workspace.write_shard(SOURCES, [file.source])]
-        changes[DROPS, f"ingest/{file.part}"] = [workspace.write_shard(DROPS, file.drops), *keys]
-
-    shards, drops, total = [], [], 0
-    scenes = _joined(workspace, sorted({key for keys in fragments.values() for key in keys}))
-    while chunk := list(islice(scenes, _SCENES_PER_SHARD)):
-        shards.append(workspace.write_shard(SCENES, [scene for scene, _ in chunk]))
-        drops += [drop for _, dropped in chunk for drop in dropped]
-        total += len(chunk)
-    changes[SCENES, "all"] = shards
-    changes[DROPS, "join"] = [workspace.write_shard(DROPS, drops)]
+        changes[_READINGS, file.part] = [workspace.write_shard(_READINGS, [file.reading])]
+        changes[DROPS, f"ingest/{file.part}"] = [
+            workspace.write_shard(DROPS, file.drops),
+            *(key for key in keys if workspace.has_shard(DROPS, key)),
+        ]
+    joined = assemble(workspace, (key for keys in fragments.values() for key in keys), engine)
+    changes[SCENES, "all"] = [shard.scenes for shard in joined]
+    changes[DROPS, "join"] = [shard.drops for shard in joined if shard.drops]
     workspace.commit(changes)
-    return total
+    return sum(shard.count for shard in joined), list(dict.fromkeys(holders[file.reading] for file in files))
 
 
-def _joined(workspace: Workspace, shards: list[str]) -> Iterator[tuple[Scene, list[Drop]]]:
-    """Scenes in the order of their keys, a bounded range of keys at a time."""
-    paths = [str(workspace.shard_path(FRAGMENTS.name, key)) for key in shards]
-    fragments = ds.dataset(paths, schema=arrow_schema(Scene))
-    keys = sorted(set(fragments.to_table(columns=["key"])["key"].to_pylist()))
-    for start in range(0, len(keys), _SCENES_IN_MEMORY):
-        window = keys[start : start + _SCENES_IN_MEMORY]
-        in_window = (pc.field("key") >= window[0]) & (pc.field("key") <= window[-1])
-        by_key = defaultdict(list)
-        for rows in fragments.to_batches(filter=in_window):
-            for fragment in msgspec.convert(rows.to_pylist(), list[Scene]):
-                by_key[fragment.key].append(fragment)
-        yield from (join_fragments(by_key[key]) for key in window)
-
-
-def _tally(drops: list[Drop]) -> dict[str, int]:
+def _tally(drops: Iterable[Drop]) -> dict[str, int]:
     counts: Counter[str] = Counter()
     shown: Counter[str] = Counter()
     for drop in drops:

@@ -1,14 +1,16 @@
 """Joins what several files say about one picture into a single scene, whatever their order."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
 
+from turnloom.corpora import graphs
 from turnloom.language.captions import agreed
+from turnloom.language.english import normal_answer
 from turnloom.records.base import digest
 from turnloom.records.funnel import Drop
-from turnloom.records.scene import Attribute, Question, Scene
+from turnloom.records.scene import Attribute, Question, Relation, Scene, SceneObject
 
 
 def join_fragments(fragments: Sequence[Scene]) -> tuple[Scene, list[Drop]]:
@@ -17,9 +19,10 @@ def join_fragments(fragments: Sequence[Scene]) -> tuple[Scene, list[Drop]]:
     Boxes come from one source alone, the most complete, since two would count each object twice.
     """
     distinct = {digest(fragment): fragment for fragment in fragments}
-    ordered = [distinct[name] for name in sorted(distinct)]
-    ordered.sort(key=lambda f: (not f.exhaustive, -len(f.objects), not f.questions, f.sources[0].corpus))
+    ordered = _with_one_graph([distinct[name] for name in sorted(distinct)])
+    ordered.sort(key=_rank)
     lead = ordered[0]
+    keys = {thing.key for thing in lead.objects}
     drops = [
         Drop("ingest", "boxes_superseded", lead.key, "A more complete source has boxes.", len(f.objects))
         for f in ordered[1:]
@@ -29,9 +32,10 @@ def join_fragments(fragments: Sequence[Scene]) -> tuple[Scene, list[Drop]]:
     scene = replace(
         lead,
         sources=tuple(dict.fromkeys(source for fragment in ordered for source in fragment.sources)),
-        photo=next((photo for photo in photos if photo.licence), lead.photo),
+        relations=tuple(r for r in lead.relations if r.subject in keys and r.object in keys),
+        photo=min(photos, key=lambda photo: (not photo.licence, not photo.url), default=None),
         captions=tuple(dict.fromkeys(caption for fragment in ordered for caption in fragment.captions)),
-        questions=_joined_questions(ordered),
+        questions=_without_disputes(_joined_questions(ordered)),
         steps=max((fragment.steps for fragment in ordered), key=len),
     )
     if passed_over := sum(bool(fragment.steps) for fragment in ordered) - bool(scene.steps):
@@ -39,6 +43,51 @@ def join_fragments(fragments: Sequence[Scene]) -> tuple[Scene, list[Drop]]:
             Drop("ingest", "series_superseded", lead.key, "Another series starts here.", passed_over)
         )
     return _with_caption_colors(scene), drops
+
+
+def with_keys_of(scene: Scene, earlier: Sequence[SceneObject], targets: Collection[str]) -> Scene:
+    """Keep each object's `earlier` key, so that a correction never passes to another object."""
+    unused = {(thing.label, thing.box): thing.key for thing in earlier}
+    taken = {*targets, *(thing.key for thing in earlier)}
+    if [(o.key, o.label, o.box) for o in scene.objects] == [(o.key, o.label, o.box) for o in earlier]:
+        return scene
+    keys = {
+        o.key: unused.pop((o.label, o.box), "")
+        or (f"{o.key}-{digest(o, size=6)}" if o.key in taken else o.key)
+        for o in scene.objects
+    }
+    return replace(
+        scene,
+        objects=tuple(replace(thing, key=keys[thing.key]) for thing in scene.objects),
+        relations=tuple(Relation(keys[r.subject], r.predicate, keys[r.object]) for r in scene.relations),
+    )
+
+
+def _rank(fragment: Scene) -> tuple[object, ...]:
+    corpus = fragment.sources[0].corpus
+    # GQA's graphs are Visual Genome's, cleaned.
+    is_raw = corpus == graphs.CORPUS or not fragment.objects
+    return (
+        not fragment.exhaustive,
+        is_raw,
+        -len(fragment.objects),
+        -len(fragment.exhaustive),
+        not fragment.questions,
+        corpus,
+    )
+
+
+def _with_one_graph(fragments: list[Scene]) -> list[Scene]:
+    """Move all that Visual Genome's files say of boxes into one fragment."""
+    parts = [fragment for fragment in fragments if fragment.sources[0].corpus == graphs.CORPUS]
+    if not parts:
+        return fragments
+    objects, relations = graphs.joined_graph(parts)
+    return [
+        replace(parts[0], objects=objects, relations=relations),
+        *(replace(part, objects=(), relations=()) for part in parts[1:]),
+        *(fragment for fragment in fragments if fragment.sources[0].corpus != graphs.CORPUS),
+    ]
 
 
 def _with_caption_colors(scene: Scene) -> Scene:
@@ -75,3 +124,19 @@ def _joined_questions(fragments: Sequence[Scene]) -> tuple[Question, ...]:
         if len(texts) <= 1:
             joined.append(replace(answered, text=next(iter(texts), "")))
     return tuple(joined)
+
+
+def _without_disputes(questions: tuple[Question, ...]) -> tuple[Question, ...]:
+    """One person's answer is no gold where the same question got another."""
+    if all(question.human_answers for question in questions):
+        return questions
+    answers = defaultdict(set)
+    for question in questions:
+        if question.answer:
+            answers[normal_answer(question.text)].add(normal_answer(question.answer))
+    return tuple(
+        replace(question, answer=None)
+        if not question.human_answers and len(answers[normal_answer(question.text)]) > 1
+        else question
+        for question in questions
+    )

@@ -1,7 +1,6 @@
 """Stores an entry's picture, and puts its boxes in the frame of that picture, upright."""
 
 import math
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +8,8 @@ from msgspec.structs import replace
 from PIL import ExifTags, Image
 
 from turnloom.corpora.entries import Entry
-from turnloom.errors import InputError
 from turnloom.files.pictures import decode_picture, png_bytes, upright_rgb
+from turnloom.records.base import Record
 from turnloom.records.funnel import Drop
 from turnloom.records.scene import Box, Photo, Scene, SceneObject
 from turnloom.workspace.images import ImageStore
@@ -37,21 +36,16 @@ class UnusableEntryError(Exception):
         self.reason = reason
 
 
-@dataclass(frozen=True)
-class StoredPhoto:
+class StoredPhoto(Record, frozen=True):
     photo: Photo
     orientation: int
 
 
-def store_photo(images: ImageStore, folder: Path, file_name: str) -> StoredPhoto:
+def store_photo(images: ImageStore, content: bytes, where: str) -> StoredPhoto:
     """Keep a plain JPEG or PNG byte for byte. Anything that viewers show differently becomes a PNG."""
-    path = folder / file_name
-    try:
-        content = path.read_bytes()
-        stored = decode_picture(content, str(path))
-    except (InputError, OSError) as error:
-        raise UnusableEntryError("unreadable_image", str(error)) from error
-    orientation = stored.getexif().get(ExifTags.Base.Orientation, 1)
+    stored = decode_picture(content, where)
+    tag = stored.getexif().get(ExifTags.Base.Orientation)
+    orientation = int(tag) if tag in _ORIENTATIONS else 1
     upright = upright_rgb(stored)
     extension = _EXTENSIONS.get(stored.format or "")
     opaque = stored.mode in ("RGB", "L") or (
@@ -60,7 +54,7 @@ def store_photo(images: ImageStore, folder: Path, file_name: str) -> StoredPhoto
     if not extension or not opaque or orientation in _ORIENTATIONS:
         content, extension = png_bytes(upright), "png"
     name = images.add(content, extension)
-    return StoredPhoto(Photo(name, *upright.size, file_name, fingerprint=_fingerprint(upright)), orientation)
+    return StoredPhoto(Photo(name, *upright.size, fingerprint=_fingerprint(upright)), orientation)
 
 
 def placed_scene(entry: Entry, stored: StoredPhoto, record: str) -> tuple[Scene, list[Drop]]:
@@ -79,9 +73,7 @@ def placed_scene(entry: Entry, stored: StoredPhoto, record: str) -> tuple[Scene,
             objects.append(replace(thing, box=(0, 0, 0, 0), area=None, crowd=True))
             detail = f"The {thing.label} at {list(thing.box)} is empty or outside the picture."
             drops.append(Drop("ingest", "bad_box", record, detail))
-    keys = {thing.key for thing in objects}
-    relations = tuple(r for r in scene.relations if r.subject in keys and r.object in keys)
-    return replace(scene, objects=tuple(objects), relations=relations), drops
+    return replace(scene, objects=tuple(objects)), drops
 
 
 def _frame(entry: Entry, stored: StoredPhoto) -> tuple[tuple[float, float], int]:

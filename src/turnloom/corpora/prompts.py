@@ -123,11 +123,13 @@ def _entry(corpus: str, prompt_id: str, prompt: str, questions: list[PromptQuest
     return Entry(Scene("", (Source(corpus, prompt_id),), prompt=prompt, prompt_questions=distinct))
 
 
-DSG = Format("dsg", r"(?i).*proposition.id.*", read_dsg, "Prompts in DSG's format; credit Cho et al. 2024")
-TIFA = Format("tifa", r"(item\.)?element_type", read_tifa, "Prompts in TIFA's format; credit Hu et al. 2023")
+DSG = Format("dsg", (r"(?i).*proposition.id.*",), read_dsg, "Prompts in DSG's format; credit Cho et al. 2024")
+TIFA = Format(
+    "tifa", (r"(item\.)?element_type",), read_tifa, "Prompts in TIFA's format; credit Hu et al. 2023"
+)
 GENEVAL = Format(
     "geneval",
-    r"(item\.)?include\.item\.class",
+    (r"(item\.)?include\.item\.class",),
     read_geneval,
     "Prompts in GenEval's format; credit Ghosh et al. 2023",
 )

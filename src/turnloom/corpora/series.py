@@ -31,7 +31,7 @@ def read_magicbrush(path: Path) -> Iterator[Entry | Drop]:
     """Sessions by image id, or a flat list of edits, which keep their order in the file."""
     drops: list[Drop] = []
     sessions = defaultdict(list)
-    first_key = next(json_key_paths(path), "")
+    first_key = next(filter(None, json_key_paths(path)), "")
     if first_key.removeprefix("item.") in (*_Edit.__struct_fields__, "mask"):
         for edit in typed_rows(json_records(path), _Edit, "edit", drops):
             sessions[text_id(edit.img_id or Path(edit.input).name.partition("-")[0])].append(edit)
@@ -74,13 +74,13 @@ def read_vist(path: Path) -> Iterator[Entry | Drop]:
 
 MAGICBRUSH = Format(
     "magicbrush",
-    r"([^.]+\.)?item\.instruction",
+    (r"([^.]+\.)?item\.instruction",),
     read_magicbrush,
     "Edits in MagicBrush's format; credit Zhang et al. 2023",
 )
 VIST = Format(
     "vist",
-    r"annotations\.item\.item\.story_id",
+    (r"annotations\.item\.item\.story_id",),
     read_vist,
     "Stories in VIST's format; credit Huang et al. 2016",
 )

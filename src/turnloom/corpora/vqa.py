@@ -1,15 +1,16 @@
 """VQA v2, whose questions and answers come in two files that meet on the question id."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec import Struct
 
+from turnloom.corpora.answers import question_entries
 from turnloom.corpora.entries import Entry, Format, Id, text_id, tidy, typed_rows
+from turnloom.files.grouping import grouping
 from turnloom.files.json_stream import json_items
 from turnloom.records.funnel import Drop
-from turnloom.records.scene import Question, Scene, Source
+from turnloom.records.scene import Question
 
 CORPUS = "vqav2"
 _CREDIT = "Questions in VQA's format; if they are VQA v2's, credit Goyal et al. 2017"
@@ -34,31 +35,26 @@ class _Annotation(Struct):
 
 def read_questions(path: Path) -> Iterator[Entry | Drop]:
     drops: list[Drop] = []
-    by_image = defaultdict(list)
-    for row in typed_rows(json_items(path, "questions.item"), _Question, "question", drops):
-        by_image[text_id(row.image_id)].append(Question(text_id(row.question_id), tidy(row.question)))
-    yield from _entries(by_image)
+    with grouping(Question) as by_image:
+        for row in typed_rows(json_items(path, "questions.item"), _Question, "question", drops):
+            by_image.add(text_id(row.image_id), Question(text_id(row.question_id), tidy(row.question)))
+        yield from question_entries(CORPUS, by_image)
     yield from drops
 
 
 def read_annotations(path: Path) -> Iterator[Entry | Drop]:
     drops: list[Drop] = []
-    by_image = defaultdict(list)
-    for row in typed_rows(json_items(path, "annotations.item"), _Annotation, "annotation", drops):
-        answers = tuple(tidy(str(given.answer)) for given in row.answers)
-        commonest = row.multiple_choice_answer
-        if commonest is None and answers:
-            commonest = max(answers, key=answers.count)
-        answer = None if commonest is None else tidy(str(commonest))
-        by_image[text_id(row.image_id)].append(Question(text_id(row.question_id), "", answer, answers))
-    yield from _entries(by_image)
+    with grouping(Question) as by_image:
+        for row in typed_rows(json_items(path, "annotations.item"), _Annotation, "annotation", drops):
+            answers = tuple(tidy(str(given.answer)) for given in row.answers)
+            commonest = row.multiple_choice_answer
+            if commonest is None and answers:
+                commonest = max(answers, key=answers.count)
+            answer = None if commonest is None else tidy(str(commonest))
+            by_image.add(text_id(row.image_id), Question(text_id(row.question_id), "", answer, answers))
+        yield from question_entries(CORPUS, by_image)
     yield from drops
 
 
-def _entries(by_image: dict[str, list[Question]]) -> Iterator[Entry]:
-    for image_id, questions in by_image.items():
-        yield Entry(Scene("", (Source(CORPUS, image_id),), questions=tuple(questions)))
-
-
-QUESTIONS = Format("vqa-questions", r"questions\.item\.question_id", read_questions, _CREDIT)
-ANNOTATIONS = Format("vqa-annotations", r"annotations\.item\.answers", read_annotations, _CREDIT)
+QUESTIONS = Format("vqa-questions", (r"questions\.item\.question_id",), read_questions, _CREDIT)
+ANNOTATIONS = Format("vqa-annotations", (r"annotations\.item\.answers",), read_annotations, _CREDIT)

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from turnloom.build import BuildSummary, build, load_recipe
 from turnloom.build.checking import CheckSummary, check
-from turnloom.corpora import ingest
+from turnloom.corpora import ingest_source
 from turnloom.errors import InputError
 from turnloom.records.recipe import Recipe
 from turnloom.workspace import Workspace, views
@@ -27,9 +27,7 @@ def build_recipe(
 
 def ingest_sources(root: Path, recipe: Recipe, folder: Path, engine: Engine) -> None:
     for source in recipe.sources:
-        images = None if source.images is None else folder / source.images
-        paths = [folder / path for path in source.paths]
-        ingest(root, paths, images=images, format=source.format, engine=engine)
+        ingest_source(root, source, folder, engine)
 
 
 def check_items(root: Path, file: Path | None = None) -> CheckSummary:

@@ -20,8 +20,14 @@ class SourceSettings(Settings, frozen=True):
     """A `[[sources]]` entry. Paths are relative to the recipe."""
 
     paths: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
-    images: str | None = None
+    """Files, zips and folders, or `hf:NAME` for a dataset on the Hub."""
+    images: str | tuple[str, ...] | None = None
     format: str | None = None
+    columns: dict[str, str] = msgspec.field(default_factory=dict)
+    """For a table, the column of each role that cannot be guessed."""
+    subset: str | None = None
+    split: str | None = None
+    """Of a Hub dataset. Unset, all its splits."""
 
 
 class ChainSettings(Settings, frozen=True):

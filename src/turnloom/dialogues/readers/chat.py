@@ -1,6 +1,7 @@
 """Chat logs: LLaVA's `conversations` and OpenAI's `messages`."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -10,10 +11,14 @@ import msgspec
 from turnloom.dialogues.model import Benchmark, Dialogue, Exchange
 from turnloom.dialogues.readers.records import Id, Records
 from turnloom.errors import InputError
+from turnloom.files.schemas import nearest
 from turnloom.records.base import digest
 
-_USERS = ("user", "human")
-_MODELS = ("assistant", "gpt", "model", "chatgpt", "bot")
+_PARTIES = {
+    **dict.fromkeys(("user", "human"), "user"),
+    **dict.fromkeys(("assistant", "gpt", "model", "chatgpt", "bot"), "model"),
+    **dict.fromkeys(("system", "developer", "tool", "function", "function_call", "observation"), "other"),
+}
 _PLACEHOLDER = re.compile(r"<image(?:[ _-]?\d+)?>")
 _LONGEST_NAME = 200
 
@@ -49,6 +54,15 @@ class _Side:
     images: list[str]
 
 
+def party_of(role: str) -> str | None:
+    """Who speaks: the "user", the "model", or an "other" such as the system. None for an unknown role.
+
+    >>> [party_of(role) for role in (" Human.", "\uff47\uff50\uff54", "system", "usr")]
+    ['user', 'model', 'other', None]
+    """
+    return _PARTIES.get(re.sub(r"\W", "", unicodedata.normalize("NFKC", role)).lower())
+
+
 def read_llava(records: Records) -> Benchmark:
     return _benchmark(records, "llava", ((n, log, log.conversations) for n, log in records.typed(_Llava)))
 
@@ -70,8 +84,12 @@ def read_one_conversation(records: Records) -> Benchmark:
 def _benchmark(records: Records, format: str, logs: Iterable[tuple[int, _Log, list[_Message]]]) -> Benchmark:
     dialogues = []
     for number, log, messages in logs:
-        if not all(message.role or message.speaker for message in messages):
-            raise InputError(f"{records.where(number)}: a message has no `role` or `from`. Mend that record.")
+        for role in (message.role or message.speaker for message in messages):
+            if party_of(role) is None:
+                fault = f"has the role '{role}'" if role else "has no `role` or `from`"
+                raise InputError(
+                    f"{records.where(number)}: a message {fault}. {nearest(role, list(_PARTIES))}"
+                )
         attached = log.image or log.images or []
         turns = _turns(messages, [attached] if isinstance(attached, str) else attached)
         images = (image for turn in turns for image in turn.images)
@@ -92,13 +110,13 @@ def _turns(messages: list[_Message], attached: list[str]) -> tuple[Exchange, ...
     pairs: list[tuple[_Side, _Side]] = []
     replied = True
     for message in messages:
-        role = (message.role or message.speaker).strip().lower()
-        if role in _USERS:
+        party = party_of(message.role or message.speaker)
+        if party == "user":
             if replied:
                 pairs.append((_Side([], [] if pairs else list(map(_image_name, attached))), _Side([], [])))
             replied = False
             _add(pairs[-1][0], message)
-        elif role in _MODELS and pairs:
+        elif party == "model" and pairs:
             replied = True
             _add(pairs[-1][1], message)
     return tuple(

@@ -1,0 +1,115 @@
+"""Which source answers can be a gold. A question is asked alone, without options, and scored by its words."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from turnloom.corpora.entries import Entry, tidy
+from turnloom.files.grouping import Groups
+from turnloom.language.english import normal_answer
+from turnloom.records.funnel import Drop
+from turnloom.records.scene import Question, Scene, Source
+
+_MOST_WORDS = 3
+_FEWEST_VOTES = 3
+_DETAILS = {
+    "no_answer": "The question has no answer.",
+    "unanswerable": "The source says that the picture does not answer it.",
+    "answer_is_prose": "The answer is a sentence or a list, which has many right wordings.",
+    "answer_is_a_code": "The answer looks like a letter or number for an option. Map the options column.",
+    "answer_not_an_option": "The answer is not one of the options, nor its letter or number.",
+    "open_ended": "One person's answer to such a question is not the only right one.",
+    "needs_options": "Without its options the question has other right answers.",
+    "needs_context": "The question comes with a hint or passage that it may need.",
+}
+
+_NO_ANSWER = re.compile(
+    r"unanswerable|unsuitable( image)?|unknown|unsure|unclear|not (sure|clear|visible|applicable|answerable)"
+    r"|(i )?(do not|don't|dont) know|(i )?(cannot|can not|can't|cant) (tell|see|say|be determined)|no idea"
+)
+_CLAUSE = re.compile(r"^(it|there|they|he|she|that|this|i|yes|no)('s|'re)\b|\b(is|are|was|were|has|have)\b")
+_LIST = re.compile(r"[;|/&\[(]|,(?!\d{3})|\b(and|or)\b")
+_OPEN_ENDED = re.compile(r"^(why|when|where|how(?! many)|what (for|if))\b|\b(could|might|would|should)\b")
+_ASKS_YES_OR_NO = re.compile(r"^(is|are|was|were|do|does|did|has|have)\b")
+_ASKS_A_NUMBER = re.compile(r"\b(how many|numbers?|count|year|time|age|price|percent\w*|value|digit|says?)\b")
+_POINTS_AT_OPTIONS = re.compile(
+    r"\b(following|options?|choices?|choose|select|statements?|listed|best|except|not|true|false"
+    r"|(in)?correct|(of|among) (these|those|the above|the below))\b|n't\b"
+)
+_ABOUT_OPTIONS = re.compile(r"\b(above|these|options?)$|^(all|both|neither|none|others?|not)\b")
+_REPLY_FORMAT = re.compile(
+    r"(?<=\?)\s+(please )?(answer|reply|respond)\b[^?]*\b(word|phrase|yes or no|letter|directly)\b[^?]*$",
+    re.I,
+)
+_PLACEHOLDER = re.compile(r"<image(?:[ _-]?\d+)?>")
+
+
+def bare_question(text: str) -> str:
+    """
+    >>> bare_question("<image>\\nWhat is it?\\nAnswer the question using a single word or phrase.")
+    'What is it?'
+    """
+    return _REPLY_FORMAT.sub("", tidy(_PLACEHOLDER.sub(" ", text)))
+
+
+def asks_for_few_words(text: str) -> bool:
+    return _REPLY_FORMAT.search(tidy(_PLACEHOLDER.sub(" ", text))) is not None
+
+
+def checked_question(
+    key: str, text: str, answer: str, votes: Sequence[str] = (), *, chosen: bool = False, fault: str = ""
+) -> tuple[Question, Drop | None]:
+    """The question, without its answer if that cannot be a gold. Its words still say what is in the picture.
+
+    `chosen` means that the answer was one of several options.
+    """
+    if not answer and votes:
+        commonest = Counter(sorted(map(normal_answer, votes))).most_common(1)[0][0]
+        answer = min(vote for vote in votes if normal_answer(vote) == commonest)
+    if reason := fault or _fault(text.lower(), answer, len(votes) >= _FEWEST_VOTES, chosen):
+        return Question(key, text), Drop("ingest", reason, f"question {key}", _DETAILS[reason])
+    if text.lower().startswith("how many"):
+        answer = re.sub(r"^(\d+)\.0+$", r"\1", answer)
+    return Question(key, text, answer, tuple(votes) if len(votes) > 1 else ()), None
+
+
+def question_entries(corpus: str, by_image: Groups[Question], suffix: str = "") -> Iterator[Entry]:
+    """An entry for each picture. With a `suffix`, its file is called by its id."""
+    for image_id, questions in by_image.items():
+        questions.sort(key=lambda question: (question.key, question.text, question.answer or ""))
+        scene = Scene("", (Source(corpus, image_id),), questions=tuple(questions))
+        yield Entry(scene, image_id + suffix if suffix else None)
+
+
+def _fault(question: str, answer: str, voted: bool, chosen: bool) -> str | None:
+    said = normal_answer(answer)
+    offers_alternatives = " or " in question
+    if not said:
+        return "no_answer"
+    if _NO_ANSWER.fullmatch(said):
+        return "unanswerable"
+    if len(said.split()) > _MOST_WORDS:
+        return "answer_is_prose"
+    if voted:
+        return None
+    if _CLAUSE.search(said) or _LIST.search(answer.lower()) or re.match(r"(yes|no)\W+(?!one\b)\w", said):
+        return "answer_is_prose"
+    if chosen and (
+        _POINTS_AT_OPTIONS.search(question)
+        or _ABOUT_OPTIONS.search(said)
+        or not question.endswith("?")
+        or (re.search(r"\b(which|who)\b", question) and not offers_alternatives)
+    ):
+        return "needs_options"
+    if re.search(r"\b(the following|(of|among) these)\b", question) and not offers_alternatives:
+        return "needs_options"
+    is_letter = re.fullmatch(r"[a-j]", said) and "letter" not in question
+    is_number = re.fullmatch(r"\W*\d+(\.0+)?\W*", answer) and not _ASKS_A_NUMBER.search(question)
+    if is_letter or (is_number and not chosen):
+        return "answer_is_a_code"
+    wants_yes_or_no = _ASKS_YES_OR_NO.match(question) and not offers_alternatives
+    if (wants_yes_or_no and said not in ("yes", "no")) or (
+        _OPEN_ENDED.search(question) and not offers_alternatives
+    ):
+        return "open_ended"
+    return None

@@ -1,0 +1,94 @@
+"""What a table's cell holds: text, a list however it was saved, or a picture."""
+
+import ast
+import base64
+import binascii
+import json
+import math
+import re
+import warnings
+from typing import Any
+
+from PIL import Image
+
+from turnloom.corpora.entries import text_id, tidy
+from turnloom.files.pictures import png_bytes, upright_rgb
+
+_MOST_MEMBERS = 2000
+_QUOTED = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\""""
+# Python, JSON and NumPy all print a list of strings so, the last without commas.
+_STRINGS = re.compile(rf"\[\s*+(?:(?:{_QUOTED})[\s,]*+)*+\]")
+_DATA_URI = re.compile(r"data:[\w/+.-]*;base64,")
+_PICTURE_IN_BASE64 = re.compile(r"(?:/9j/|iVBOR|R0lGOD|UklGR|Qk|SUkq|TU0A)[^.]{60}|[^.]{1024}")
+_TEXT_KEYS = ("answer", "raw", "caption", "text")
+
+
+class CellError(Exception):
+    """A cell cannot be what its role needs."""
+
+
+def text_in(cell: Any) -> str:
+    """
+    >>> [text_in(cell) for cell in (" None ", None, float("nan"), 2.0, True, {"answer": "dog"})]
+    ['None', '', '', '2', 'yes', 'dog']
+    """
+    if isinstance(cell, dict) and (keys := [key for key in _TEXT_KEYS if key in cell]):
+        cell = cell[keys[0]]
+    if isinstance(cell, dict | list | bytes):
+        raise CellError(f"{str(cell)[:60]} is not one piece of text")
+    if isinstance(cell, bool):
+        return ("no", "yes")[cell]
+    if cell is None or (isinstance(cell, float) and math.isnan(cell)):
+        return ""
+    return tidy(text_id(cell))
+
+
+def members_of(cell: Any) -> list[Any]:
+    """The members of a list, or else the cell alone.
+
+    >>> members_of("['cat' \\"it's\\"]"), members_of("[1, 2]"), members_of("[sic] a cat"), members_of("")
+    (['cat', "it's"], [1, 2], ['[sic] a cat'], [])
+    """
+    if isinstance(cell, str) and cell[:1] + cell[-1:] in ("[]", "{}"):
+        cell = _parsed(cell)
+    if isinstance(cell, dict):
+        if all(len(str(key)) == 1 for key in cell):
+            return [cell[letter] for letter in sorted(cell, key=str)]
+        # `datasets` once stored a list of records as a record of lists.
+        cell = next((cell[key] for key in _TEXT_KEYS if isinstance(cell.get(key), list)), cell)
+    return list(cell) if isinstance(cell, list | tuple) else [] if cell is None or cell == "" else [cell]
+
+
+def picture_in(cell: Any) -> tuple[str, bytes | None]:
+    """A picture's name, and its bytes if the cell holds them."""
+    if isinstance(cell, Image.Image):
+        return "", png_bytes(upright_rgb(cell))
+    if isinstance(cell, dict) and cell.keys() & {"bytes", "path"}:
+        name, content = picture_in(cell.get("bytes") or cell.get("path"))
+        return name or re.split(r"[/\\]", text_in(cell.get("path")).partition("::")[0])[-1], content
+    if isinstance(cell, bytes):
+        return "", cell
+    if isinstance(cell, str) and (_DATA_URI.match(cell) or _PICTURE_IN_BASE64.match(cell)):
+        encoded = "".join(cell.rpartition(",")[2].split()).rstrip("=")
+        try:
+            return "", base64.b64decode(encoded + "=" * (-len(encoded) % 4), b"-_", validate=True)
+        except (binascii.Error, ValueError) as error:
+            raise CellError(f"its picture is not valid base64 ({error})") from error
+    # Spaces in a file's name are part of it.
+    return (cell.strip() if isinstance(cell, str) else text_in(cell))[:1024], None
+
+
+def _parsed(cell: str) -> Any:
+    if cell.count(",") + cell.count("[") + cell.count("'") + cell.count('"') > 10 * _MOST_MEMBERS:
+        raise CellError(f"a list has over {_MOST_MEMBERS:,} members")
+    try:
+        return json.loads(cell)
+    except (ValueError, RecursionError):
+        pass
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            if _STRINGS.fullmatch(cell):
+                return [ast.literal_eval(quoted) for quoted in re.findall(_QUOTED, cell)]
+            return ast.literal_eval(cell) if len(cell) < 2**20 else cell
+    except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+        return cell

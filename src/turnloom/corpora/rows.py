@@ -1,0 +1,179 @@
+"""Reads any table whose rows each pair a picture with a question, captions or a conversation."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from turnloom.corpora.answers import bare_question, checked_question
+from turnloom.corpora.cells import CellError, members_of, picture_in, text_in
+from turnloom.corpora.choices import AnswerKey, without_letters
+from turnloom.corpora.columns import Columns, answer_role
+from turnloom.corpora.conversations import turns_in
+from turnloom.corpora.entries import Embedded, Entry, Found, tidy_caption
+from turnloom.dialogues.readers.imug import split_options
+from turnloom.files.grouping import grouping
+from turnloom.records.base import digest
+from turnloom.records.funnel import Drop
+from turnloom.records.scene import Scene, Source
+
+Rows = Iterable[tuple[str, Any]]
+"""Each row's place, such as "line 7", and its cells by column."""
+
+_LEFT_OUT = {
+    "no_picture": "The row names no picture.",
+    "several_pictures": "The row is about several pictures, and a scene has one.",
+    "leans_on_history": "The turn may need the conversation before it.",
+    "empty_record": "The row has no question and no caption.",
+}
+
+
+class _Asked(Struct):
+    text: str
+    answer: str
+    options: tuple[str, ...] = ()
+    votes: tuple[str, ...] = ()
+    has_context: bool = False
+
+
+class _Row(Struct):
+    place: str
+    id: str
+    entry: Entry
+    asked: list[_Asked]
+
+
+def read_rows(rows: Rows, columns: Columns, corpus: str, where: str) -> Iterator[Found]:
+    """One pass, so that a stream will do. A row that only the whole table can explain waits for the end."""
+    role = answer_role(columns) or "answer"
+    answer_key = AnswerKey(",".join(columns.get(role, ())), role)
+    # VLMEvalKit stores a picture once, and has other rows give that row's `index` in its place.
+    shares_pictures = columns.get("id") == ("index",)
+    embedded: dict[str, str | None] = {}
+    with grouping(_Row) as waiting:
+        for place, cells in rows:
+            try:
+                row, found = _row(place, cells, columns, corpus)
+            except CellError as error:
+                yield Drop("ingest", "malformed_record", place, f"In this row, {error}. Mend it.")
+                continue
+            yield from found
+            if row is None:
+                continue
+            if shares_pictures and (picture := row.entry.embedded):
+                embedded[row.id] = picture if embedded.get(row.id, picture) == picture else None
+            plain = [answer_key.is_plain(asked.answer, asked.options) for asked in row.asked if asked.options]
+            if all(plain) and (row.entry.embedded or not shares_pictures):
+                yield from _finished(row, answer_key, where)
+            else:
+                waiting.add(digest(place, size=3), row)
+        for row in (row for _, group in waiting.items() for row in group):
+            if embedded and not row.entry.embedded and "." not in (name := _index_named(row.entry)):
+                if not (picture := embedded.get(name)):
+                    detail = f"Its picture is that of the row with index {name}, and no one row has that."
+                    yield Drop("ingest", "missing_image", row.place, detail)
+                    continue
+                scene = replace(row.entry.scene, sources=(Source(corpus, picture[:16]),))
+                row.entry = replace(row.entry, scene=scene, file_name=None, embedded=picture)
+            yield from _finished(row, answer_key, where)
+
+
+def _index_named(entry: Entry) -> str:
+    return (entry.file_name or ".").removesuffix(".0")
+
+
+def _row(place: str, cells: Any, columns: Columns, corpus: str) -> tuple[_Row | None, list[Found]]:
+    if not isinstance(cells, Mapping):
+        raise CellError("there are no named cells")
+
+    def members(role: str) -> list[Any]:
+        return [member for name in columns.get(role, ()) for member in members_of(cells.get(name))]
+
+    def text(role: str) -> str:
+        return " ".join(filter(None, (text_in(cells.get(name)) for name in columns.get(role, ()))))
+
+    def left_out(reason: str) -> Drop:
+        return Drop("ingest", reason, place, _LEFT_OUT[reason])
+
+    pictures = [picture for picture in map(picture_in, members("image")) if any(picture)]
+    if len(pictures) > 1 or not (pictures or text("image_id")):
+        return None, [left_out("several_pictures" if pictures else "no_picture")]
+    found: list[Found] = []
+    name, content = pictures[0] if pictures else ("", None)
+    sha256 = hashlib.sha256(content).hexdigest() if content else None
+    if content and sha256:
+        found.append(Embedded(sha256, content))
+
+    captions = [tidy_caption(text_in(caption)) for caption in members("caption")]
+    asked = []
+    if question := bare_question(text("question")):
+        answers = [text_in(answer) for answer in members(answer_role(columns) or "answer")]
+        votes = tuple(filter(None, map(text_in, members("human_answers"))))
+        answer, votes = (answers[0], votes) if len(answers) == 1 else ("", votes or tuple(answers))
+        options = _options([cells.get(name) for name in columns.get("options", ())])
+        asked.append(_with_inline_options(_Asked(question, answer, options, votes, bool(text("context")))))
+    for turn in turns_in(members("conversations")):
+        if not turn.stands_alone:
+            found.append(left_out("leans_on_history"))
+        elif turn.is_caption:
+            captions.append(tidy_caption(turn.answer))
+        elif turn.question:
+            asked.append(_with_inline_options(_Asked(turn.question, turn.answer)))
+    kept = tuple(caption for caption in captions if caption and not caption.endswith("?"))
+    if not (asked or kept):
+        return None, [*found, left_out("empty_record")]
+    scene = Scene("", (Source(corpus, text("image_id") or (sha256 or "")[:16] or name),), captions=kept)
+    licence = text("licence")
+    entry = Entry(
+        scene,
+        name or None,
+        # A number is an id in a list of licences that the table does not have.
+        licence=licence if licence and not licence.isdecimal() else None,
+        url=text("url") or None,
+        embedded=sha256,
+    )
+    return _Row(place, text("id").removesuffix(".0"), entry, asked), found
+
+
+def _options(cells: list[Any]) -> tuple[str, ...]:
+    """Empty ones keep their place, so that letters and numbers still count right."""
+    options = [text_in(option) for option in (members_of(cells[0]) if len(cells) == 1 else cells)]
+    if len(cells) == len(options) == 1 and isinstance(cells[0], str) and not cells[0].startswith("["):
+        options = list(split_options(cells[0])[1] or map(text_in, re.split(r"[|;\n]", cells[0])))
+        if len(options) == 1 and options[0]:
+            raise CellError("the options are neither a list nor separated by | or ;")
+    return without_letters(options) if any(options) else ()
+
+
+def _with_inline_options(asked: _Asked) -> _Asked:
+    """Options may be part of the question's text, with a sentence after them that asks for a letter."""
+    text, options = split_options(re.sub(r" (Please )?(Answer|Select) (with|the)\b.*", "", asked.text))
+    if asked.options or not options:
+        return asked
+    return replace(asked, text=re.sub(r"\s*(Options|Choices):$", "", text), options=options)
+
+
+def _finished(row: _Row, answer_key: AnswerKey, where: str) -> Iterator[Found]:
+    corpus = row.entry.scene.sources[0].corpus
+    questions = []
+    for asked in row.asked:
+        answer, fault = asked.answer, "needs_context" if asked.has_context else ""
+        # People who answered without seeing the options show whether the question needs them.
+        chosen = bool(asked.options) and len(asked.votes) < len(asked.options) + 1
+        if chosen:
+            given = answer or (asked.votes[0] if len(asked.votes) == 1 else "")
+            answer = answer_key.option(given, asked.options, f"{where}, {row.place}") or ""
+            fault = fault or ("answer_not_an_option" if (given or asked.votes) and not answer else "")
+        elif asked.options:
+            answer = ""
+        votes = () if chosen else asked.votes
+        # A row's own id is no key: training mixes give one id to many conversations.
+        key = ":".join(filter(None, (corpus, row.id, digest(asked.text, answer, votes, size=8))))
+        question, drop = checked_question(key, asked.text, answer, votes, chosen=chosen, fault=fault)
+        questions.append(question)
+        if drop:
+            yield replace(drop, record=row.place)
+    yield replace(row.entry, scene=replace(row.entry.scene, questions=tuple(questions)))
