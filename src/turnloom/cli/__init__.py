@@ -1,5 +1,7 @@
 """The command line: parses, calls, prints. Commands import their stage when they run, so help is quick."""
 
+import errno
+import os
 import sys
 from importlib import import_module
 from pkgutil import iter_modules
@@ -9,6 +11,11 @@ import typer
 from turnloom.cli import commands
 from turnloom.cli.output import report_error
 from turnloom.errors import GateError, TurnloomError
+
+_FULL_DISK = (
+    " Make room for the workspace, the output and the temporary folder (TMPDIR), and run the command again;"
+    " what was finished is kept. `turnloom clean` frees what a workspace no longer needs."
+)
 
 
 def make_app() -> typer.Typer:
@@ -34,5 +41,7 @@ def main(arguments: list[str] | None = None) -> None:
         sys.exit(1 if isinstance(error, GateError) else 2)
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
-        report_error(f"{place}{error.strerror or error}.", as_json="--json" in arguments)
+        mend = _FULL_DISK if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) else ""
+        reason = os.strerror(error.errno) if mend and error.errno else error.strerror or error
+        report_error(f"{place}{reason}.{mend}", as_json="--json" in arguments)
         sys.exit(2)

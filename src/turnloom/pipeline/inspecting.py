@@ -3,6 +3,8 @@
 import heapq
 from collections import defaultdict
 from pathlib import Path
+from sys import intern
+from typing import NamedTuple
 
 from turnloom import pages
 from turnloom.errors import InputError
@@ -12,20 +14,27 @@ from turnloom.records.filtering import FilterOutcome
 from turnloom.records.item import Item
 from turnloom.workspace import Workspace, views
 from turnloom.workspace.funnel import status_of
+from turnloom.workspace.sql import query
 from turnloom.workspace.tables import SELECTED
 
 Judged = tuple[Item, FilterOutcome | None]
 
 
+class _Tagged(NamedTuple):
+    id: str
+    kind: str
+    tag: str
+
+
 def find_item(workspace: Workspace, prefix: str) -> Judged:
     """The item whose id starts with `prefix`."""
-    found = [judged for judged in views.judged_items(workspace) if judged[0].id.startswith(prefix)]
+    _, found = query(workspace, "SELECT DISTINCT id FROM items WHERE starts_with(id, ?)", prefix)
     if len(found) != 1:
         problem = f"{len(found):,} items have" if found else "No item has"
         raise InputError(
             f"{problem} an id that starts with '{prefix}'. Try: turnloom sql 'SELECT id FROM items'"
         )
-    return found[0]
+    return next(views.judged_items(workspace, found[0]))
 
 
 def write_gallery(workspace: Workspace, out: Path, limit: int = 60) -> Path:
@@ -34,13 +43,12 @@ def write_gallery(workspace: Workspace, out: Path, limit: int = 60) -> Path:
     kept, rejected = [], []
     for item, outcome in views.judged_items(workspace):
         if outcome and outcome.outcome == "reject":
-            rejected.append((item, outcome))
+            rejected.append(_Tagged(item.id, intern(item.kind), intern(outcome.detail)))
         elif not selected or item.id in selected:
-            kept.append((item, outcome))
-    shown = {
-        "kept": _varied([(item.task, (item, outcome)) for item, outcome in kept], limit),
-        "rejected": _varied([(o.detail, (item, o)) for item, o in rejected], max(1, limit // 3)),
-    }
+            kept.append(_Tagged(item.id, intern(item.kind), intern(item.task)))
+    ids = {"kept": _varied(kept, limit), "rejected": _varied(rejected, max(1, limit // 3))}
+    found = {pair[0].id: pair for pair in views.judged_items(workspace, {*ids["kept"], *ids["rejected"]})}
+    shown = {section: [found[name] for name in names] for section, names in ids.items()}
     pictures = {}
     for item, _ in track(shown["kept"] + shown["rejected"], "Drawing the gallery"):
         for name in item.picture_names:
@@ -54,11 +62,12 @@ def write_gallery(workspace: Workspace, out: Path, limit: int = 60) -> Path:
     return out
 
 
-def _varied(tagged: list[tuple[str, Judged]], limit: int) -> list[Judged]:
-    """One of each tag before a second of any."""
+def _varied(items: list[_Tagged], limit: int) -> list[str]:
+    """The ids of one item of each tag before a second of any."""
     seen: dict[str, int] = defaultdict(int)
     ranked = []
-    for tag, judged in sorted(tagged, key=lambda pair: pair[1][0].id):
-        ranked.append(((seen[tag], judged[0].kind, judged[0].id), judged))
-        seen[tag] += 1
-    return [judged for _, judged in heapq.nsmallest(limit, ranked, key=lambda pair: pair[0])]
+    for item in sorted(items):
+        if seen[item.tag] < limit:
+            ranked.append((seen[item.tag], item.kind, item.id))
+            seen[item.tag] += 1
+    return [name for _, _, name in heapq.nsmallest(limit, ranked)]

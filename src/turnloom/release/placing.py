@@ -1,12 +1,12 @@
 """Makes a folder appear whole, and never over another."""
 
 import shutil
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from turnloom.errors import InputError
+from turnloom.files.atomic import flush_to_disk, scratch_name
 from turnloom.files.text import file_sha256
 from turnloom.records.manifest import Manifest
 from turnloom.workspace.packaged import is_release, read_manifest
@@ -20,7 +20,7 @@ def refuse_occupied(folder: Path) -> None:
 @contextmanager
 def scratch_beside(folder: Path) -> Iterator[Path]:
     """A folder to write in, which is gone afterwards unless `install` has moved it."""
-    scratch = folder.resolve().with_name(f".{uuid.uuid4().hex}.partial")
+    scratch = scratch_name(folder.resolve())
     scratch.mkdir(parents=True)
     try:
         yield scratch
@@ -44,6 +44,9 @@ def is_in_place(folder: Path, manifest: Manifest) -> bool:
 
 
 def install(scratch: Path, folder: Path) -> None:
+    for file in scratch.rglob("*"):
+        if file.is_file():
+            flush_to_disk(file)
     if folder.is_dir():
         folder.resolve().rmdir()
     scratch.rename(folder.resolve())

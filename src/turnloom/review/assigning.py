@@ -87,7 +87,7 @@ def _rebuilt(workspace: Workspace, tallies: Sequence[Tally], candidates: Candida
     patched = views.patches_by_scene(workspace)
     pushed = [case.item for each in tallies for case in each.cases]
     lineages = {item.lineage for item in pushed if item.scene in patched and item.id not in candidates} - {""}
-    return [item for item, _ in candidates.values() if item.lineage in lineages]
+    return [item for item, _ in candidates.values() if item.lineage in lineages] if lineages else []
 
 
 def assign(workspace: Workspace, round_: Round, candidates: Candidates, redraw: bool) -> Round:
@@ -105,7 +105,7 @@ def assign(workspace: Workspace, round_: Round, candidates: Candidates, redraw: 
         new |= {item: candidates[item][0] for item in drawn.uncertain + drawn.sample if item not in assigned}
         # A check must have no defect but its own, and should not be a near copy of another task.
         used = assigned | new.keys() | decided.keys()
-        spare = [item for item, seen in candidates.values() if seen.outcome == "keep" and item.id not in used]
+        spare = (item for item, seen in candidates.values() if seen.outcome == "keep" and item.id not in used)
         made = planted_checks(list(new.values()), spare, round_.hide_gold, digest(recipe.seed, round_.name))
         known = {case.item.id for case in own.checks} | assigned | candidates.keys()
         fresh = (check for check in made if check[0].id not in known)

@@ -1,8 +1,9 @@
 """Planted checks: sound items with one known defect put in. They exist only in a round's own records."""
 
 import random
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from bisect import insort
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -15,12 +16,15 @@ _WEIGHTS: dict[Defect, int] = {"wrong_answer": 4, "no_history": 1, "bad_wording"
 
 
 def planted_checks(
-    models: Sequence[Item], spare: Sequence[Item], hide_gold: bool, seed: str
+    models: Sequence[Item], spare: Iterable[Item], hide_gold: bool, seed: str
 ) -> Iterator[tuple[Item, Plant]]:
     """A check like each of `models`: made from a spare item of its task type, or failing that from itself."""
-    by_task = defaultdict(list)
-    for item in sorted(spare, key=lambda item: digest(seed, item.id)):
-        by_task[item.kind, item.task].append(item)
+    needed = Counter((model.kind, model.task) for model in models)
+    by_task: dict[tuple[str, str], list[Item]] = defaultdict(list)
+    for item in spare:
+        alike = by_task[item.kind, item.task]
+        insort(alike, item, key=lambda item: digest(seed, item.id))
+        del alike[: max(0, len(alike) - needed[item.kind, item.task])]
     for model in sorted(models, key=lambda item: digest(seed, item.id)):
         alike = by_task[model.kind, model.task]
         if check := plant(alike.pop() if alike else model, hide_gold, seed):

@@ -5,6 +5,8 @@ from msgspec.structs import replace
 from turnloom import progress
 from turnloom.errors import InputError
 from turnloom.records.base import Record
+from turnloom.records.filtering import FilterOutcome
+from turnloom.records.item import Item
 from turnloom.review.assigning import assign, new_round
 from turnloom.review.experts import refer_disputes
 from turnloom.review.projects import labeling_link, require_same_server, send
@@ -13,6 +15,7 @@ from turnloom.review.standing import settle
 from turnloom.review.studio import connect
 from turnloom.review.tally import tally
 from turnloom.workspace import Workspace, views
+from turnloom.workspace.spool import SpooledIndex
 
 
 class Pushed(Record, frozen=True):
@@ -32,7 +35,9 @@ class Pushed(Record, frozen=True):
 def push(workspace: Workspace, name: str, options: PushOptions) -> Pushed:
     check_name(name)
     with workspace.locked():
-        candidates = {item.id: (item, outcome) for item, outcome in views.filtered_items(workspace)}
+        candidates = SpooledIndex(
+            tuple[Item, FilterOutcome], views.filtered_items(workspace), lambda pair: pair[0].id
+        )
         studio = connect(workspace.root)
         if earlier := find_round(workspace, name):
             round_ = _continued(require_same_server(studio, earlier), options)

@@ -72,6 +72,9 @@ class SpooledIndex(Mapping[str, T]):
     def __iter__(self) -> Iterator[str]:
         return iter(self._positions)
 
+    def __contains__(self, key: object) -> bool:
+        return key in self._positions
+
     def __getitem__(self, key: str) -> T:
         return self._spool[self._positions[key]]
 

@@ -55,12 +55,17 @@ class Workspace:
 
     @classmethod
     def open_or_create(cls, root: Path) -> "Workspace":
+        occupied = root.exists() and (not root.is_dir() or any(p.name[0] != "." for p in root.iterdir()))
         if not cls.exists(root):
-            if root.exists() and (not root.is_dir() or any(p.name[0] != "." for p in root.iterdir())):
+            if occupied:
                 raise InputError(
                     f"{root} holds other files and is not a workspace. Name a new folder with -w."
                 )
-            cls(root)._save_catalog({})
+            root.mkdir(parents=True, exist_ok=True)
+            # Another command may be creating it at this very moment.
+            with cls(root).locked():
+                if not cls.exists(root):
+                    cls(root)._save_catalog({})
         return cls.open(root)
 
     @contextmanager
