@@ -10,6 +10,9 @@ from turnloom.programs.operations.dialogue import nouns_for
 from turnloom.programs.values import Picture, Thing
 from turnloom.programs.view import View
 
+_ONLY_PICTURE = Phrase(("photo",), "the image", "the image")
+_ORIGINAL = Phrase(("photo",), "the original image", "the image")
+
 
 def thing_pointers(earlier: Said, said: Sequence[Said], random: Random) -> list[Phrase]:
     """Ways to point at the thing that a turn introduced, named or outlined."""
@@ -41,7 +44,7 @@ def picture_pointer(earlier: Said | None, said: Sequence[Said], random: Random) 
     """Points at a picture that the model made, or with None at the one it was given."""
     made = [turn for turn in said if turn.run.picture is not None]
     if earlier is None:
-        return Phrase(("photo",), "the original image" if made else "the image", "the image")
+        return _ORIGINAL if made else _ONLY_PICTURE
     picture: Picture | None = earlier.run.picture
     if picture is None:
         raise StuckError("nothing_to_point_at")

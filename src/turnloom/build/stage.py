@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 
 import msgspec
+import pyarrow.parquet as pq
 
 from turnloom.build.chains import build_chains
 from turnloom.build.concepts import build_concepts
@@ -27,7 +28,6 @@ from turnloom.resources import data_folder
 from turnloom.workspace import Workspace, views
 from turnloom.workspace.executor import LOCAL, Engine, collector_paused
 from turnloom.workspace.rewordings import refresh_rewordings
-from turnloom.workspace.sql import query
 from turnloom.workspace.tables import DROPS, ITEMS, RECIPES, SCENES
 
 SceneBuilder = Callable[[Scene, Recipe, Counter[str]], Iterator[Item]]
@@ -157,13 +157,17 @@ def _scene_items(scene: Scene, recipe: Recipe, dropped: Counter[str]) -> list[It
 
 
 def _summary(workspace: Workspace, name: str) -> BuildSummary:
-    _, [(items, turns)] = query(
-        workspace, "SELECT count(*), sum(len(turns)) FROM items WHERE recipe = ?", name
-    )
+    items = turns = 0
+    for key in workspace.parts(ITEMS)[name]:
+        # A nested column has one value for each turn, so the file's footer holds both counts.
+        footer = pq.read_metadata(workspace.shard_path(ITEMS.name, key))
+        column = [each.name for each in footer.schema].index("turn")
+        items += footer.num_rows
+        turns += sum(footer.row_group(at).column(column).num_values for at in range(footer.num_row_groups))
     rejected: Counter[str] = Counter()
     for drop in workspace.read(DROPS, f"build/{name}"):
         rejected[drop.reason] += drop.count
-    return BuildSummary(name, items, turns or 0, dict(rejected.most_common()))
+    return BuildSummary(name, items, turns, dict(rejected.most_common()))
 
 
 @cache

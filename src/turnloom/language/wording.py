@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from turnloom.errors import InputError
@@ -34,13 +34,15 @@ def add_wordings(template: str, wordings: Sequence[str]) -> None:
 def prompt(template: str, variant: int, /, **slots: object) -> str:
     """One wording of a template; any integer picks one. The nameless template is a source's own `text`."""
     wordings = all_wordings()[template] if template else ["{text}"]
-    return capitalised(wordings[variant % len(wordings)].format(**slots))
+    return capitalised(wordings[variant % len(wordings)].format_map(slots))
 
 
-def rubric(name: str, /, **slots: object) -> tuple[str, ...]:
+@lru_cache(maxsize=2**12)
+def rubric(name: str, /, **slots: str | int) -> tuple[str, ...]:
     return tuple(capitalised(point.format(**slots)) for point in _tables()["rubrics"][name])
 
 
+@cache
 def phrase(path: str) -> str:
     """The phrase at `table.key`."""
     table, _, key = path.partition(".")

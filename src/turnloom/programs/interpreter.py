@@ -1,12 +1,12 @@
 """Runs one turn's program over a scene and the results of earlier turns, recording what it reads."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
 from typing import Any, Literal, TypeVar
 
 import msgspec
+from msgspec import field
 
 from turnloom.programs.facts import Facts
 from turnloom.programs.values import Answer, Expression, Operation, Picture, VoidError
@@ -36,8 +36,7 @@ def operation(name: str, *, naming: bool = False) -> Callable[[F], F]:
     return register
 
 
-@dataclass(slots=True, eq=False)
-class Run:
+class Run(msgspec.Struct, eq=False):
     """One evaluation of a turn: what it left for later turns, and what it touched on the way."""
 
     facts: Facts

@@ -1,7 +1,9 @@
 """Golds that follow from a model's own replies: for dynamic turns, and to follow through a mistake."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+
+from msgspec.structs import replace
 
 from turnloom.programs.facts import NO_SCENE, Facts
 from turnloom.programs.interpreter import Run, parse_program, run_program

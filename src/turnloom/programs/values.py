@@ -1,7 +1,7 @@
 """What programs compute with."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple, Protocol
 
 import msgspec
@@ -33,15 +33,14 @@ class Thing(NamedTuple):
     """The name says where it is ("zebra on the left"), so it holds in the unedited photo alone."""
 
 
-@dataclass(frozen=True, slots=True)
-class Answer:
+class Answer(msgspec.Struct, frozen=True):
     """The gold of a text turn."""
 
     right: tuple[str, ...]
     wrong: tuple[str, ...]
     """The options that are known to be false. Empty for an open question."""
     sort: Sort = "value"
-    meanings: Mapping[str, Any] = field(default_factory=dict)
+    meanings: Mapping[str, Any] = msgspec.field(default_factory=dict)
     """What each option names, for a later turn that points at the reply."""
     fixed_options: bool = False
     """The question is about its options, so all of them must be offered."""
@@ -82,9 +81,10 @@ def drawing_of(picture: Picture) -> Drawing | None:
 
 
 def choice_of(value: str, among: tuple[str, ...] | list[str]) -> Answer:
-    return Answer((value,), tuple(other for other in among if other != value))
+    return Answer((value,), tuple([other for other in among if other != value]))
 
 
+@lru_cache(maxsize=64)
 def number_answer(number: int) -> Answer:
     text = str(number)
     return Answer((text,), tuple(n for n in _NUMBERS if n != text), "number", {**_NUMBERS, text: number})

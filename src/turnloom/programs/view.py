@@ -1,15 +1,16 @@
 """A photograph as the edits so far have left it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
+
+import msgspec
 
 from turnloom.programs.geometry import Corners, Size
 from turnloom.programs.values import Thing, VoidError
 from turnloom.records.scene import Attribute
 
 
-class Placed(NamedTuple):
+class Placed(msgspec.Struct, frozen=True, gc=False):
     """An object in one view."""
 
     label: str
@@ -20,8 +21,7 @@ class Placed(NamedTuple):
     shown: Literal["whole", "part", "gone"] = "whole"
 
 
-@dataclass(frozen=True, slots=True)
-class View:
+class View(msgspec.Struct, frozen=True):
     photo: str
     size: Size
     objects: Mapping[str, Placed]

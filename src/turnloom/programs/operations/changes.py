@@ -1,6 +1,6 @@
 """Changes to what a photograph shows. Their effect is tracked, though no exact picture can be drawn."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from turnloom.language.english import counted, listed, plural
 from turnloom.language.lexicon import lexicon
@@ -27,7 +27,7 @@ _SWAPPED_AREA_RATIO = 4
 @operation("remove")
 def remove(run: Run, view: View, thing: Thing) -> View:
     objects = _disturbed(view, target_box(view, thing))
-    objects[thing.key] = objects[thing.key]._replace(shown="gone")
+    objects[thing.key] = replace(objects[thing.key], shown="gone")
     run.tells.add(("seen", thing.key))
     points = rubric("remove", thing=thing.name)
     return edited(view, ("remove", thing), f"without the {thing.name}", points, objects=objects)
@@ -59,7 +59,7 @@ def move(run: Run, view: View, thing: Thing, side: str, anchor: Thing) -> View:
     if abs(across) < _SHORTEST_MOVE * width:
         raise VoidError("already_done")
     objects = _disturbed(view, box, moved)
-    objects[thing.key] = view.objects[thing.key]._replace(box=moved)
+    objects[thing.key] = replace(view.objects[thing.key], box=moved)
     tell(run, view, anchor, "x")
     note = f"with the {thing.name} moved to the {side} of the {anchor.name}"
     points = rubric("move", thing=thing.name, side=side, other=anchor.name)
@@ -74,8 +74,8 @@ def swap(run: Run, view: View, thing: Thing, other: Thing) -> View:
         raise VoidError("cannot_swap")
     across, down = (end - start for start, end in zip(box.centre, other_box.centre, strict=True))
     objects = _disturbed(view, box, other_box)
-    objects[thing.key] = view.objects[thing.key]._replace(box=box.shifted(across, down))
-    objects[other.key] = view.objects[other.key]._replace(box=other_box.shifted(-across, -down))
+    objects[thing.key] = replace(view.objects[thing.key], box=box.shifted(across, down))
+    objects[other.key] = replace(view.objects[other.key], box=other_box.shifted(-across, -down))
     note = f"with the {thing.name} and the {other.name} swapped"
     points = rubric("swap", thing=thing.name, other=other.name)
     return edited(view, ("swap", thing, other), note, points, objects=objects)
@@ -106,7 +106,7 @@ def recolor(run: Run, view: View, thing: Thing, color: str) -> View:
         ("recolor", thing, color),
         f"with the {thing.name} made {color}",
         rubric("recolor", thing=thing.name, color=color),
-        objects={**view.objects, thing.key: placed._replace(attributes=(*kept, Attribute("color", color)))},
+        objects={**view.objects, thing.key: replace(placed, attributes=(*kept, Attribute("color", color)))},
         outdated=view.outdated | before | {color},
     )
 
@@ -180,7 +180,7 @@ def _movable(view: View, thing: Thing) -> Corners:
 def _disturbed(view: View, *regions: Corners) -> dict[str, Placed]:
     """The objects, with those that a change in these regions may have hidden or carried off in doubt."""
     return {
-        key: placed._replace(shown="part")
+        key: replace(placed, shown="part")
         if placed.shown == "whole"
         and placed.box
         and any(placed.box.share_inside(r) > _CARRIED for r in regions)

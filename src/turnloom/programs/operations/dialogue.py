@@ -1,8 +1,9 @@
 """Reading earlier turns, and leaving things for later ones. Every edge comes from a read made here."""
 
-from dataclasses import replace
 from functools import lru_cache
 from typing import Any
+
+from msgspec.structs import replace
 
 from turnloom.language.english import NUMBER_WORDS
 from turnloom.language.lexicon import lexicon

@@ -1,8 +1,10 @@
 """Edits of a photograph whose target can be drawn exactly: turning, cropping, outlining and masking."""
 
 import math
-from dataclasses import replace
+from functools import lru_cache
 from typing import Any
+
+from msgspec.structs import replace
 
 from turnloom.language.lexicon import lexicon
 from turnloom.language.wording import phrase, rubric
@@ -28,7 +30,7 @@ def turn(run: Run, view: View, how: str) -> View:
     if how not in TURNS:
         raise VoidError("no_such_edit")
     objects = {
-        key: placed._replace(box=placed.box and _rounded(turned(placed.box, how, view.size)))
+        key: replace(placed, box=placed.box and _rounded(turned(placed.box, how, view.size)))
         for key, placed in view.objects.items()
     }
     sideways = how.endswith("clockwise")
@@ -101,7 +103,7 @@ def outline(run: Run, view: View, thing: Thing, ink: str) -> View:
 def mask(run: Run, view: View, thing: Thing, ink: str) -> View:
     cover = _pixels(target_box(view, thing), view)
     objects = {key: covered(placed, cover) for key, placed in view.objects.items()}
-    objects[thing.key] = objects[thing.key]._replace(shown="gone")
+    objects[thing.key] = replace(objects[thing.key], shown="gone")
     run.tells.add(("seen", thing.key))
     return edited(
         view,
@@ -144,7 +146,7 @@ def target_box(view: View, thing: Thing) -> Corners:
 def covered(placed: Placed, cover: Corners) -> Placed:
     """An object as it is once `cover` is painted over. One that is touched can no longer be asked about."""
     touched = placed.box is None or placed.box.share_inside(cover) > 1 - _STILL_WHOLE
-    return placed._replace(shown="part") if touched and placed.shown == "whole" else placed
+    return replace(placed, shown="part") if touched and placed.shown == "whole" else placed
 
 
 def _cropped(view: View, window: Corners, step: tuple[Any, ...], note: str, points: tuple[str, ...]) -> View:
@@ -152,14 +154,14 @@ def _cropped(view: View, window: Corners, step: tuple[Any, ...], note: str, poin
     for key, placed in view.objects.items():
         # A thing that was moved is only roughly where its box is.
         if placed.box is None or view.moves(key):
-            objects[key] = placed._replace(shown="part")
+            objects[key] = replace(placed, shown="part")
             continue
         inside = placed.box.share_inside(window)
         shown = placed.shown
         if inside < _STILL_WHOLE and shown != "gone":
             shown = "part" if placed.box.gap_to(window) < 2 else "gone"
-        objects[key] = placed._replace(
-            box=_rounded(placed.box.shifted(-window.left, -window.top)), shown=shown
+        objects[key] = replace(
+            placed, box=_rounded(placed.box.shifted(-window.left, -window.top)), shown=shown
         )
     return edited(
         view,
@@ -191,4 +193,9 @@ def _pixels(box: Corners, view: View, padding: float = 0) -> Corners:
 
 def _rounded(box: Corners) -> Corners:
     """Float error must not make two routes to one picture look like two pictures."""
-    return Corners(round(box.left, 2), round(box.top, 2), round(box.right, 2), round(box.bottom, 2))
+    return Corners._make(map(_hundredths, box))
+
+
+@lru_cache(maxsize=2**12, typed=True)
+def _hundredths(value: float) -> float:
+    return round(value, 2)

@@ -1,8 +1,10 @@
 """Turns whose gold comes from a corpus's own words: its questions, captions, series and prompts."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
+
+from msgspec.structs import replace
 
 from turnloom.language.bridges import forms_of
 from turnloom.language.captions import Described, labels_in, noun_forms

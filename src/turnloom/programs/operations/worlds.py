@@ -1,8 +1,10 @@
 """Showing, changing and asking about a drawn world."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
+
+from msgspec.structs import replace
 
 from turnloom.language.english import capitalised, listed
 from turnloom.language.wording import phrase, rubric
@@ -77,9 +79,7 @@ def ask(run: Run, picture: WorldPicture, question: str, *arguments: Any) -> Answ
 @operation("free_clock")
 def free_clock(run: Run, index: int, *times: str) -> WorldPicture:
     run.free = "picture"
-    return replace(
-        WorldPicture("clock", times[index]), fixed_rubric=rubric("free_clock", times=listed(times, "or"))
-    )
+    return WorldPicture("clock", times[index], fixed_rubric=rubric("free_clock", times=listed(times, "or")))
 
 
 @operation("among")
