@@ -150,13 +150,13 @@ def _recall(expression: Expression, run: Run) -> Any:
         name, *parts = expression
         arguments = [_evaluate(part, run) if type(part) is tuple else part for part in parts]
         trace = Run(run.facts, ())
-        known = _OPERATIONS[name](trace, *arguments), trace
+        known = _OPERATIONS[name](trace, *arguments), trace.premises, trace.mentions, trace.tells
         if arguments == parts:
             run.facts.named[expression] = known
-    value, trace = known
-    run.premises |= trace.premises
-    run.mentions |= trace.mentions
-    run.tells |= trace.tells
+    value, premises, mentions, tells = known
+    run.premises |= premises
+    run.mentions |= mentions
+    run.tells |= tells
     return value
 
 

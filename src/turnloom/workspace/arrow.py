@@ -10,6 +10,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from msgspec import inspect
 
+from turnloom.workspace.executor import collector_paused
+
 R = TypeVar("R", bound=msgspec.Struct)
 
 Only = tuple[str, Container[Any]]
@@ -41,7 +43,9 @@ def read_records(record: type[R], path: Path, only: Only | None = None) -> Itera
             if only:
                 column, wanted = only
                 batch = batch.filter([value in wanted for value in batch[column].to_pylist()])
-            yield from msgspec.convert(batch.to_pylist(), rows_type)
+            with collector_paused():
+                records = msgspec.convert(batch.to_pylist(), rows_type)
+            yield from records
 
 
 def _arrow_type(field: inspect.Type) -> pa.DataType:
