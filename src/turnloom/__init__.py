@@ -13,17 +13,29 @@ if TYPE_CHECKING:
     from turnloom.build.draft import Draft
     from turnloom.build.tasks.registry import task
     from turnloom.language.wording import add_wordings
+    from turnloom.pipeline.ingesting import ingest
     from turnloom.pipeline.running import run
 
 __version__ = "0.1.0"
 
-__all__ = ["Chain", "Draft", "GateError", "InputError", "TurnloomError", "add_wordings", "run", "task"]
+__all__ = [
+    "Chain",
+    "Draft",
+    "GateError",
+    "InputError",
+    "TurnloomError",
+    "add_wordings",
+    "ingest",
+    "run",
+    "task",
+]
 
 # Imported on first use, so that the command line starts quickly.
 _HOMES = {
     "Chain": "build.chain",
     "Draft": "build.draft",
     "add_wordings": "language.wording",
+    "ingest": "pipeline.ingesting",
     "run": "pipeline.running",
     "task": "build.tasks.registry",
 }

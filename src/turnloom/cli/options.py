@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from turnloom import progress
+from turnloom.errors import InputError
 
 DEFAULT_WORKSPACE = Path("turnloom-workspace")
 
@@ -21,8 +22,21 @@ JsonOption = Annotated[
 ]
 
 ImagesOption = Annotated[
-    Path | None, typer.Option(help="The folder of pictures. Default: the one beside each file.")
+    list[Path] | None,
+    typer.Option(help="A folder or zip of pictures; repeat it for several. Default: beside each file."),
 ]
+FormatOption = Annotated[str | None, typer.Option(help="The files' format. Default: detected.")]
+ColumnOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="ROLE=NAME",
+        help="A table's column for image, question, answer, options, caption or another role; "
+        "repeat it for several. Default: guessed.",
+    ),
+]
+SubsetOption = Annotated[str | None, typer.Option(help="A Hub dataset's configuration.")]
+SplitOption = Annotated[str | None, typer.Option(help="A Hub dataset's split. Default: all.")]
+
 WorkersOption = Annotated[int | None, typer.Option(min=1, help="Processes to use. Default: every core.")]
 EngineOption = Annotated[
     Literal["local", "ray"], typer.Option(help="Run on this machine's cores, or on Ray.")
@@ -31,3 +45,13 @@ AddressOption = Annotated[
     str | None,
     typer.Option(help="A Ray cluster, as HOST:PORT or auto. Default: Ray starts on this machine."),
 ]
+
+
+def column_roles(pairs: list[str] | None) -> dict[str, str]:
+    columns: dict[str, str] = {}
+    for pair in pairs or ():
+        role, equals, name = (part.strip() for part in pair.partition("="))
+        if not equals:
+            raise InputError(f"--column {pair} lacks a role. Write ROLE=NAME, such as question={pair}.")
+        columns[role] = f"{columns[role]},{name}" if role in columns else name
+    return columns

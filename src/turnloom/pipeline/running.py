@@ -1,10 +1,11 @@
 """The main job, from corpora to a release."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from turnloom.build import build, load_recipe
-from turnloom.corpora import ingest
+from turnloom.corpora import Corpus, ingest
 from turnloom.errors import InputError
 from turnloom.filter import filter_items
 from turnloom.pipeline.building import ingest_sources
@@ -31,9 +32,13 @@ class RunSummary(Record, frozen=True):
 
 def run(
     workspace: str | Path,
-    paths: Sequence[str | Path] = (),
+    paths: "Corpus | Sequence[Corpus]" = (),
     *,
-    images: str | Path | None = None,
+    images: str | Path | Sequence[str | Path] | None = None,
+    format: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    subset: str | None = None,
+    split: str | None = None,
     recipe: str | Path = "chains",
     version: str = "0.1.0",
     unreviewed: bool = False,
@@ -44,11 +49,22 @@ def run(
     """Ingest, build, filter, select and release. Each stage does only what an earlier run left undone."""
     root, where = Path(workspace), Engine(engine, workers, address)
     loaded, folder = load_recipe(recipe)
-    if not (paths or loaded.sources or "worlds" in loaded.builders or Workspace.exists(root)):
+    # An empty dataset is false too, but ingest should say what is wrong with it.
+    has_paths = bool(paths) or not isinstance(paths, list | tuple | None)
+    if not (has_paths or loaded.sources or "worlds" in loaded.builders or Workspace.exists(root)):
         raise InputError("There is nothing to build on. Name annotation files, or a recipe with sources.")
     with where.connected():
-        if paths:
-            ingest(root, list(map(Path, paths)), images=Path(images) if images else None, engine=where)
+        if has_paths:
+            ingest(
+                root,
+                paths,
+                images=images,
+                format=format,
+                columns=columns,
+                subset=subset,
+                split=split,
+                engine=where,
+            )
         ingest_sources(root, loaded, folder, where)
         return _build_and_release(Workspace.open_or_create(root), loaded, folder, version, unreviewed, where)
 
@@ -64,7 +80,8 @@ def _build_and_release(
                 f"No item could be built. `turnloom status -w {root}` says what stood in the way."
             )
         notice(f"Built {built.items:,} candidates with {built.turns:,} turns.")
-        filtered = filter_items(opened)
+        # Each of the filter's workers holds the models, so it decides for itself how many there are.
+        filtered = filter_items(opened, engine=replace(engine, workers=None))
         notice(f"The filter kept {filtered.kept:,} and rejected {filtered.rejected:,}.")
         counts = (filtered.kept + filtered.rejected, filtered.kept, filtered.rejected)
         if not unreviewed and (obstacle := review_standing(opened).obstacle):

@@ -8,11 +8,16 @@ import typer
 from turnloom.cli.options import (
     DEFAULT_WORKSPACE,
     AddressOption,
+    ColumnOption,
     EngineOption,
+    FormatOption,
     ImagesOption,
     JsonOption,
+    SplitOption,
+    SubsetOption,
     WorkersOption,
     WorkspaceOption,
+    column_roles,
 )
 from turnloom.cli.output import emit
 
@@ -24,8 +29,14 @@ app = typer.Typer()
 
 @app.command()
 def run(
-    paths: Annotated[list[Path] | None, typer.Argument(help="Annotation files, beside the recipe's.")] = None,
+    paths: Annotated[
+        list[str] | None, typer.Argument(help="Corpora, as for `ingest`, beside the recipe's.")
+    ] = None,
     images: ImagesOption = None,
+    format: FormatOption = None,
+    column: ColumnOption = None,
+    subset: SubsetOption = None,
+    split: SplitOption = None,
     recipe: Annotated[str, typer.Option(help="A TOML file, or a shipped recipe's name.")] = "chains",
     version: Annotated[str, typer.Option(help="The release's version.")] = "0.1.0",
     unreviewed: Annotated[bool, typer.Option("--unreviewed", help="Release with no human review.")] = False,
@@ -42,6 +53,10 @@ def run(
         workspace,
         paths or (),
         images=images,
+        format=format,
+        columns=column_roles(column),
+        subset=subset,
+        split=split,
         recipe=recipe,
         version=version,
         unreviewed=unreviewed,
