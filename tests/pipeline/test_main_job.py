@@ -1,6 +1,7 @@
 """The demo, with the real filter models. Its workspace serves every test here."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -9,8 +10,10 @@ from collections import Counter
 import datasets
 import pytest
 from PIL import Image
+from typer.main import get_command
 
 import turnloom
+from turnloom.cli import make_app
 from turnloom.demo import run_demo
 from turnloom.workspace import Workspace, views
 
@@ -75,3 +78,8 @@ def test_help_imports_no_heavy_library():
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.split()
     assert "typer" in modules
     assert not {"torch", "pyarrow", "numpy", "duckdb", "inflect"} & set(modules)
+
+
+def test_the_first_help_page_lists_every_command(cli):
+    listed = re.findall(r"^  ([a-z]+)  ", cli("--help").out, re.MULTILINE)
+    assert sorted(listed) == sorted(get_command(make_app()).commands)

@@ -10,6 +10,7 @@ import typer
 
 from turnloom.cli import commands
 from turnloom.cli.output import report_error
+from turnloom.cli.overview import Overview
 from turnloom.errors import GateError, TurnloomError
 
 _FULL_DISK = (
@@ -21,6 +22,7 @@ _FULL_DISK = (
 def make_app() -> typer.Typer:
     app = typer.Typer(
         help="Turn single-turn vision corpora into multi-turn benchmarks whose dependencies are proved.",
+        cls=Overview,
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,

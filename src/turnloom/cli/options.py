@@ -23,7 +23,9 @@ JsonOption = Annotated[
 
 ImagesOption = Annotated[
     list[Path] | None,
-    typer.Option(help="A folder or zip of pictures; repeat it for several. Default: beside each file."),
+    typer.Option(
+        metavar="PATH", help="A folder or zip of pictures; may be repeated. Default: beside each file."
+    ),
 ]
 FormatOption = Annotated[str | None, typer.Option(help="The files' format. Default: detected.")]
 ColumnOption = Annotated[

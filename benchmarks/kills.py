@@ -1,0 +1,88 @@
+"""Kills the real commands at seeded moments, resumes them, and compares the release's bytes.
+
+    python -m benchmarks.kills DATA [--kills 50] [--seed 0] [--pictures 16]
+
+Every stage runs as a user would run it, the filter with its models. Kills come in turn to the command
+alone and to its whole process group. A moment is drawn from the part of a stage after start-up; one that
+the command did not live to see is not counted.
+"""
+
+import argparse
+import json
+import os
+import signal
+import subprocess
+import tempfile
+from collections import Counter
+from pathlib import Path
+from random import Random
+
+from benchmarks.measuring import TURNLOOM, measure
+from tests.release.sample import files_of
+
+KILLS_PER_STAGE = 3
+
+
+def write_sources(data, folder, pictures):
+    """Some COCO photographs for the filter, and drawn worlds so that the build has several shards."""
+    document = json.loads((data / "coco" / "annotations" / "instances_val2017.json").read_text())
+    document["images"] = document["images"][:pictures]
+    ids = {image["id"] for image in document["images"]}
+    document["annotations"] = [each for each in document["annotations"] if each["image_id"] in ids]
+    (folder / "instances.json").write_text(json.dumps(document))
+    (folder / "recipe.toml").write_text('builders = ["chains", "worlds"]\n[worlds]\ncount = 150\n')
+    return {
+        "ingest": ("ingest", folder / "instances.json", "--images", data / "coco" / "val2017"),
+        "build": ("build", folder / "recipe.toml", "--workers", 2),
+        "filter": ("filter",),
+        "select": ("select",),
+        "release": ("release", "1", "--unreviewed"),
+    }
+
+
+def killed(command, root, after, whole_group):
+    """Whether the command was still running after so many seconds."""
+    arguments = [*TURNLOOM, *map(str, command), "-w", root]
+    process = subprocess.Popen(
+        arguments, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, start_new_session=True
+    )
+    try:
+        assert process.wait(after) == 0, f"{command[0]} failed after an earlier kill"
+        return False
+    except subprocess.TimeoutExpired:
+        (os.killpg if whole_group else os.kill)(process.pid, signal.SIGKILL)
+        process.wait()
+        return True
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--kills", type=int, default=50)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--pictures", type=int, default=16)
+    options = parser.parse_args()
+    random, kills, runs, same = Random(options.seed), Counter(), 0, 0
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        stages = write_sources(options.data, folder, options.pictures)
+        seconds = {name: measure(*command, "-w", folder / "whole").wall for name, command in stages.items()}
+        start_up = measure("sql", "SELECT 1", "-w", folder / "whole").wall / 2
+        expected = files_of(folder / "whole" / "releases" / "1")
+        while kills.total() < options.kills:
+            root = folder / f"run {runs}"
+            for name, command in stages.items():
+                for _ in range(KILLS_PER_STAGE):
+                    after = random.uniform(start_up, seconds[name])
+                    if not killed(command, root, after, whole_group=kills.total() % 2):
+                        break
+                    kills[name] += 1
+                measure(*command, "-w", root)
+            runs += 1
+            same += files_of(root / "releases" / "1") == expected
+            print(f"{kills.total()} kills {dict(kills)}: {same} of {runs} releases are the same", flush=True)
+    raise SystemExit(same != runs)
+
+
+if __name__ == "__main__":
+    main()
