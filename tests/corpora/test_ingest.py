@@ -6,14 +6,16 @@ from PIL import Image
 
 from tests.scenes import write_coco
 from turnloom.corpora import ingest
+from turnloom.corpora.formats import detected_format
 from turnloom.errors import InputError
 from turnloom.workspace import Workspace, views
+from turnloom.workspace.executor import IN_PROCESS
 
 DOG = {"id": 1, "image_id": 1, "category_id": 1, "bbox": [10, 20, 50, 40]}
 
 
 def scenes_after(tmp_path, *paths, **options):
-    summary = ingest(tmp_path / "ws", paths, **options)
+    summary = ingest(tmp_path / "ws", paths, engine=IN_PROCESS, **options)
     return list(views.scenes(Workspace(tmp_path / "ws"))), summary.skipped
 
 
@@ -32,6 +34,49 @@ def test_ids_join_as_text_and_repeated_annotation_ids_lose_nothing(tmp_path):
     ]
     assert scene.exhaustive == ("cat", "dog")
     assert skipped == {"unknown_image_id": 1}
+
+
+def test_repeated_annotation_ids_are_warned_of_and_leading_zeros_tell_ids_apart(tmp_path, cli):
+    images = [{"id": "01", "file_name": "1.png"}, {"id": 1, "file_name": "2.png"}]
+    boxes = [{**DOG, "image_id": "01"}, {**DOG, "category_id": 2}]
+    path = write_coco(tmp_path / "in", boxes, images, pictures=("1.png", "2.png"))
+    assert "repeats 1 annotation ids" in cli("ingest", path, "-w", tmp_path / "ws").err
+    scenes = views.scenes(Workspace(tmp_path / "ws"))
+    assert {s.photo.file_name: [o.label for o in s.objects] for s in scenes} == {
+        "1.png": ["dog"],
+        "2.png": ["cat"],
+    }
+
+
+def test_a_missing_crowd_flag_means_no_crowd(tmp_path):
+    (scene,), _ = scenes_after(tmp_path, write_coco(tmp_path / "in", [DOG, {**DOG, "id": 2, "iscrowd": 1}]))
+    assert [thing.crowd for thing in scene.objects] == [False, True]
+
+
+def test_annotations_are_found_behind_a_long_list_of_pictures(tmp_path):
+    images = [{"id": n, "file_name": f"{n}.png"} for n in range(1, 20_000)]
+    assert detected_format(write_coco(tmp_path / "in", [DOG], images)).name == "coco-instances"
+
+
+@pytest.mark.parametrize(
+    ("orientation", "size", "outcome"),
+    [
+        (6, (100, 200), (10, 20, 50, 40)),
+        (3, (200, 100), "ambiguous_orientation"),
+        (1, (100, 200), "size_mismatch"),
+    ],
+)
+def test_the_declared_size_says_which_frame_boxes_are_in_or_nothing_is_guessed(
+    tmp_path, orientation, size, outcome
+):
+    path = write_coco(
+        tmp_path / "in", [DOG], [{"id": 1, "file_name": "1.png", "width": size[0], "height": size[1]}]
+    )
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    Image.new("RGB", (200, 100)).save(tmp_path / "in" / "1.png", exif=exif)
+    scenes, skipped = scenes_after(tmp_path, path)
+    assert [*(scene.objects[0].box for scene in scenes), *skipped] == [outcome]
 
 
 def test_boxes_are_scaled_and_clipped_and_an_empty_one_forbids_counting_its_kind(tmp_path):

@@ -6,6 +6,7 @@ from PIL import Image
 from turnloom.corpora import ingest
 from turnloom.pipeline.building import build_recipe, check_items
 from turnloom.workspace import Workspace, views
+from turnloom.workspace.executor import IN_PROCESS
 
 EDITS = [
     {"input": "7-input.png", "output": "7-output1.png", "instruction": "add a hat"},
@@ -71,5 +72,5 @@ def test_dsg_questions_follow_those_they_require_however_the_table_was_saved(tmp
 
 def test_the_real_prompt_files_are_recognised(data, tmp_path):
     paths = [*data.glob("formats/dsg1k/*.csv"), *data.glob("formats/tifa/*answers.json")]
-    files = ingest(tmp_path, paths).files
+    files = ingest(tmp_path, paths, engine=IN_PROCESS).files
     assert [(file.format, file.records) for file in files] == [("dsg", 1060), ("tifa", 2)]

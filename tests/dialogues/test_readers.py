@@ -99,6 +99,20 @@ def test_files_as_people_save_them(tmp_path, encoding):
     ]
 
 
+def test_a_role_is_read_however_it_was_typed_or_else_refused(tmp_path):
+    def log(role):
+        said = [
+            {"role": role, "content": "What\u2019s\xa0this?"},
+            {"role": "Assistant.", "content": "A cat."},
+        ]
+        return saved(tmp_path, "log.json", {"messages": said})
+
+    ((turn,),) = (dialogue.turns for dialogue in read_dialogues(log("\uff55\uff53\uff45\uff52")).dialogues)
+    assert (turn.prompt, turn.answers) == ("What's this?", ("A cat.",))
+    with pytest.raises(InputError, match=r"record 1: a message has the role 'usr'\. Did you mean 'user'"):
+        read_dialogues(log("usr"))
+
+
 def test_half_an_emoji_is_replaced(tmp_path):
     (dialogue,) = read_dialogues(saved(tmp_path, "cut.json", [{"question": "Why \ud83d"}])).dialogues
     assert dialogue.turns[0].prompt == "Why ?"

@@ -4,8 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from turnloom.corpora.entries import Entry, tidy
+from turnloom.corpora.entries import Entry
 from turnloom.files.grouping import Groups
+from turnloom.files.text import tidy
 from turnloom.language.english import normal_answer
 from turnloom.records.funnel import Drop
 from turnloom.records.scene import Question, Scene, Source
@@ -18,6 +19,7 @@ _DETAILS = {
     "answer_is_prose": "The answer is a sentence or a list, which has many right wordings.",
     "answer_is_a_code": "The answer looks like a letter or number for an option. Map the options column.",
     "answer_not_an_option": "The answer is not one of the options, nor its letter or number.",
+    "unclear_number": "The answer is not a plain number. Write digits, with a point for decimals.",
     "open_ended": "One person's answer to such a question is not the only right one.",
     "needs_options": "Without its options the question has other right answers.",
     "needs_context": "The question comes with a hint or passage that it may need.",
@@ -31,6 +33,7 @@ _CLAUSE = re.compile(r"^(it|there|they|he|she|that|this|i|yes|no)('s|'re)\b|\b(i
 _LIST = re.compile(r"[;|/&\[(]|,(?!\d{3})|\b(and|or)\b")
 _OPEN_ENDED = re.compile(r"^(why|when|where|how(?! many)|what (for|if))\b|\b(could|might|would|should)\b")
 _ASKS_YES_OR_NO = re.compile(r"^(is|are|was|were|do|does|did|has|have)\b")
+_COUNTS = re.compile(r"^how many\b")
 _ASKS_A_NUMBER = re.compile(r"\b(how many|numbers?|count|year|time|age|price|percent\w*|value|digit|says?)\b")
 _POINTS_AT_OPTIONS = re.compile(
     r"\b(following|options?|choices?|choose|select|statements?|listed|best|except|not|true|false"
@@ -63,14 +66,17 @@ def checked_question(
 
     `chosen` means that the answer was one of several options.
     """
-    if not answer and votes:
-        commonest = Counter(sorted(map(normal_answer, votes))).most_common(1)[0][0]
-        answer = min(vote for vote in votes if normal_answer(vote) == commonest)
+    answer = answer or commonest(votes)
+    if _COUNTS.search(text.lower()) and re.fullmatch(r"[1-9]\d{0,2}([., ']\d{3})+", answer):
+        answer = re.sub(r"\D", "", answer)
     if reason := fault or _fault(text.lower(), answer, len(votes) >= _FEWEST_VOTES, chosen):
         return Question(key, text), Drop("ingest", reason, f"question {key}", _DETAILS[reason])
-    if text.lower().startswith("how many"):
-        answer = re.sub(r"^(\d+)\.0+$", r"\1", answer)
     return Question(key, text, answer, tuple(votes) if len(votes) > 1 else ()), None
+
+
+def commonest(votes: Sequence[str]) -> str:
+    counts = Counter(map(normal_answer, votes))
+    return min(votes, key=lambda vote: (-counts[normal_answer(vote)], vote), default="")
 
 
 def question_entries(corpus: str, by_image: Groups[Question], suffix: str = "") -> Iterator[Entry]:
@@ -92,7 +98,11 @@ def _fault(question: str, answer: str, voted: bool, chosen: bool) -> str | None:
         return "answer_is_prose"
     if voted:
         return None
-    if _CLAUSE.search(said) or _LIST.search(answer.lower()) or re.match(r"(yes|no)\W+(?!one\b)\w", said):
+    if re.fullmatch(r"\d+([, ]\d+)+(\.\d+)?|[\d.]+,\d+", answer) or (
+        _COUNTS.search(question) and not said.isdecimal()
+    ):
+        return "unclear_number"
+    if _CLAUSE.search(said) or _LIST.search(answer.lower()) or re.match(r"(yes|no)\W+(?!1\b)\w", said):
         return "answer_is_prose"
     if chosen and (
         _POINTS_AT_OPTIONS.search(question)
@@ -104,7 +114,7 @@ def _fault(question: str, answer: str, voted: bool, chosen: bool) -> str | None:
     if re.search(r"\b(the following|(of|among) these)\b", question) and not offers_alternatives:
         return "needs_options"
     is_letter = re.fullmatch(r"[a-j]", said) and "letter" not in question
-    is_number = re.fullmatch(r"\W*\d+(\.0+)?\W*", answer) and not _ASKS_A_NUMBER.search(question)
+    is_number = re.fullmatch(r"\W*\d+\W*", answer) and not _ASKS_A_NUMBER.search(question)
     if is_letter or (is_number and not chosen):
         return "answer_is_a_code"
     wants_yes_or_no = _ASKS_YES_OR_NO.match(question) and not offers_alternatives

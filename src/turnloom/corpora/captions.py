@@ -1,4 +1,4 @@
-"""Karpathy's caption files and Flickr's. The flat Karpathy lists that BLIP ships are plain tables."""
+"""Karpathy's caption files and Flickr's. The flat Karpathy lists that BLIP ships are tables."""
 
 import re
 from collections.abc import Iterator
@@ -42,7 +42,7 @@ def read_karpathy(path: Path) -> Iterator[Entry | Drop]:
 def read_flickr(path: Path) -> Iterator[Entry | Drop]:
     for number, line in read_lines(path):
         parts = re.match(_FLICKR_LINE, line)
-        if parts and (caption := tidy_caption(parts[2])):
+        if parts and (caption := tidy_caption(parts[2].strip().partition("\t")[0])):
             yield Entry(Scene("", (Source("flickr", Path(parts[1]).stem),), captions=(caption,)), parts[1])
         elif line.strip() and not line.lower().startswith("image_name"):
             yield Drop("ingest", "malformed_record", f"line {number}", "It is not NAME#N and then a caption.")

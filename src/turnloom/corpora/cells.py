@@ -6,15 +6,21 @@ import binascii
 import json
 import math
 import re
+import unicodedata
 import warnings
+from decimal import Context, Decimal
 from typing import Any
 
 from PIL import Image
 
-from turnloom.corpora.entries import text_id, tidy
+from turnloom.corpora.entries import text_id
 from turnloom.files.pictures import png_bytes, upright_rgb
+from turnloom.files.text import tidy
 
 _MOST_MEMBERS = 2000
+_LONGEST_TEXT = 20_000
+_RESPELLED = re.compile(r"-?[0-9]+\.00?|-?[0-9](\.[0-9]+)?[eE][+-][0-9]{2}")
+_FAILED_FORMULA = re.compile(r"#(N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)|NaN")
 _QUOTED = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\""""
 # Python, JSON and NumPy all print a list of strings so, the last without commas.
 _STRINGS = re.compile(rf"\[\s*+(?:(?:{_QUOTED})[\s,]*+)*+\]")
@@ -40,7 +46,21 @@ def text_in(cell: Any) -> str:
         return ("no", "yes")[cell]
     if cell is None or (isinstance(cell, float) and math.isnan(cell)):
         return ""
-    return tidy(text_id(cell))
+    if len(text := text_id(cell)) > _LONGEST_TEXT:
+        raise CellError(f"a text has over {_LONGEST_TEXT:,} characters")
+    return tidy(text)
+
+
+def value_in(cell: Any) -> str:
+    """An id, answer or option, with a number as it was before a spreadsheet or pandas respelled it.
+
+    >>> [value_in(cell) for cell in ("7.0", "3.50E+00", "007", "3.50", "1e5", "#N/A", "NA")]
+    ['7', '3.5', '007', '3.50', '1e5', '', 'NA']
+    """
+    text = text_in(cell)
+    if _RESPELLED.fullmatch(plain := unicodedata.normalize("NFKC", text)):
+        return format(Decimal(plain).normalize(Context(prec=50)), "f")
+    return "" if _FAILED_FORMULA.fullmatch(text) else plain if plain.isalnum() else text
 
 
 def members_of(cell: Any) -> list[Any]:

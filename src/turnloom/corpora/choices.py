@@ -43,8 +43,8 @@ def meanings(answer: str, options: Sequence[str]) -> dict[str, str]:
     places = {}
     if marked := _LETTER.fullmatch(answer):
         places["answer_letter"] = ord(marked[1].lower()[0]) - ord("a")
-    if number := re.fullmatch(r"([0-9]{1,3})(\.0+)?", answer):
-        places |= {"answer_index": int(number[1]), "answer_number": int(number[1]) - 1}
+    if re.fullmatch(r"[0-9]{1,3}", answer):
+        places |= {"answer_index": int(answer), "answer_number": int(answer) - 1}
     for reading, place in places.items():
         option = options[place] if 0 <= place < len(options) else ""
         if option and not (marked and marked[2] and normal_answer(marked[2]) != normal_answer(option)):

@@ -8,6 +8,7 @@ from msgspec import Struct, field
 
 from turnloom.corpora.entries import Entry, Format, Id, Text, text_id, tidy_label, typed_rows
 from turnloom.files.json_stream import json_items
+from turnloom.files.text import tidy
 from turnloom.records.funnel import Drop
 from turnloom.records.scene import Attribute, Box, Relation, Scene, SceneObject, Source
 
@@ -77,7 +78,7 @@ def read_scenes(path: Path) -> Iterator[Entry | Drop]:
             rendered=True,
         )
         exact = all(thing.bbox for thing in row.objects)
-        licence_name = licence if isinstance(licence, str) else None
+        licence_name = tidy(licence) or None if isinstance(licence, str) else None
         yield Entry(scene, row.image_filename, None if exact else _SIZE, licence=licence_name)
     yield from drops
 

@@ -7,9 +7,10 @@ from typing import Any
 
 from msgspec import Struct
 
-from turnloom.corpora.entries import Entry, Format, Id, text_id, tidy, tidy_label, typed_row, typed_rows
+from turnloom.corpora.entries import Entry, Format, Id, text_id, tidy_label, typed_row, typed_rows
 from turnloom.files.grouping import Groups, grouping
 from turnloom.files.json_stream import json_items
+from turnloom.files.text import tidy
 from turnloom.progress import notice
 from turnloom.records.funnel import Drop
 from turnloom.records.scene import Box, Scene, SceneObject, Source
@@ -155,8 +156,8 @@ class _Pictures:
             Scene("", (Source(CORPUS, text_id(image.id)),), **facts),
             file_name=image.file_name,
             size=(image.width, image.height) if image.width and image.height else None,
-            licence=licence.name or None if licence else None,
-            licence_url=licence.url or None if licence else None,
+            licence=tidy(licence.name) or None if licence else None,
+            licence_url=tidy(licence.url or "") or None if licence else None,
             url=image.flickr_url or image.coco_url,
         )
 

@@ -17,7 +17,7 @@ _NAMES = {
     "image": "image img picture photo images file_name filename image_path img_path image_file "
     "image_filename image_name image_base64 image_bytes file_path filepath path file jpg png image_url",
     "image_id": "image_id imageid img_id",
-    "id": "question_id questionid qid index id",
+    "id": "index question_id questionid qid id",
     "question": "question query",
     "answer_index": "correct_choice_idx",
     "answer": "answer multiple_choice_answer correct_answer gt_answer answer_index answer_idx "

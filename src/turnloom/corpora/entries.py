@@ -9,6 +9,7 @@ from typing import Annotated, Any, TypeVar
 
 import msgspec
 
+from turnloom.files.text import tidy
 from turnloom.records.base import Record
 from turnloom.records.funnel import Drop
 from turnloom.records.scene import Scene
@@ -16,8 +17,6 @@ from turnloom.records.scene import Scene
 Row = TypeVar("Row", bound=msgspec.Struct)
 Id = str | int | float
 Text = Annotated[str, msgspec.Meta(pattern=r"\S")]
-
-_UNPRINTABLE = re.compile(r"\x1b\[[0-9;]*m|[\x00\u200b\ufeff\ud800-\udfff]")
 
 
 class Entry(Record, frozen=True):
@@ -64,10 +63,6 @@ def text_id(value: Id) -> str:
     ['7', '7', '7', '007']
     """
     return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value).strip()
-
-
-def tidy(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", _UNPRINTABLE.sub("", text)).split())
 
 
 def tidy_caption(caption: str) -> str:

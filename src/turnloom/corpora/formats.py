@@ -38,8 +38,7 @@ FORMATS |= {known.name: known for known in TABLE_FORMATS}
 _TEXT_FORMATS = (captions.FLICKR, prompts.DSG)
 _HEADER_LINES = 20
 _EVENTS_AT_ONCE = 20_000
-# COCO's and VIST's long lists of pictures come before their annotations.
-_PREAMBLE = re.compile(r"(images|albums|licenses|categories)\.item\.")
+_SAMPLED_RECORDS = 200
 
 
 def format_named(name: str) -> Format | TableFormat:
@@ -58,14 +57,21 @@ def detected_format(path: Path) -> Format | None:
         raise InputError(f"{path} is empty. Check the download.")
     if not is_json(path):
         return _first_match([line[:1000] for line in head.splitlines()[:_HEADER_LINES]], _TEXT_FORMATS)
+    return _json_format(path, is_list=head.startswith("["))
+
+
+def _json_format(path: Path, is_list: bool) -> Format | None:
+    """Records show their keys early, but COCO's annotations come after a long list of pictures."""
     candidates = [known for known in _BY_SIGNATURE if known not in _TEXT_FORMATS]
-    events, clues = json_key_paths(path), set[str]()
-    while recent := set(islice(events, _EVENTS_AT_ONCE)):
-        if not recent <= clues and (known := _first_match(clues | recent, candidates)):
+    patterns = re.compile("|".join(pattern for known in candidates for pattern in known.signature))
+    events, clues, records = json_key_paths(path), set[str](), 0
+    while records < _SAMPLED_RECORDS and (recent := list(islice(events, _EVENTS_AT_ONCE))):
+        keys = list(filter(None, recent))
+        clues.update(filter(patterns.fullmatch, set(keys)))
+        if known := _first_match(clues, candidates):
             return known
-        clues |= recent
-        if not any(map(_PREAMBLE.match, recent)):
-            break
+        in_records = is_list or not keys or keys[-1].startswith("data.item.")
+        records += _SAMPLED_RECORDS // 5 if in_records else sum("." not in key for key in keys)
     return None
 
 

@@ -7,9 +7,10 @@ from pathlib import Path
 from msgspec import Struct, field
 
 from turnloom.corpora.answers import checked_question, question_entries
-from turnloom.corpora.entries import Entry, Format, Id, Text, text_id, tidy, tidy_label, typed_row
+from turnloom.corpora.entries import Entry, Format, Id, Text, text_id, tidy_label, typed_row
 from turnloom.files.grouping import grouping
 from turnloom.files.json_stream import json_members
+from turnloom.files.text import tidy
 from turnloom.language.lexicon import lexicon
 from turnloom.records.funnel import Drop
 from turnloom.records.scene import Attribute, Question, Relation, Scene, SceneObject, Source
@@ -26,7 +27,7 @@ class _Relation(Struct):
 
 
 class _Object(Struct):
-    name: str
+    name: Text
     x: float
     y: float
     w: float

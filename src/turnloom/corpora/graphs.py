@@ -22,7 +22,8 @@ _FEWEST_PHRASES = 2
 def joined_graph(parts: Sequence[Scene]) -> tuple[tuple[SceneObject, ...], tuple[Relation, ...]]:
     relations = [relation for part in parts for relation in part.relations]
     merges = sorted((r.object, r.subject) for r in relations if r.predicate == MERGED)
-    survivor = {old: kept for old, kept in merges if kept not in dict(merges)}
+    retired = {old for old, _ in merges}
+    survivor = {old: kept for old, kept in merges if kept not in retired}
     versions, mentions = defaultdict(list), defaultdict(list)
     for thing in (thing for part in parts for thing in part.objects):
         if thing.key == REGION:

@@ -19,6 +19,7 @@ from turnloom.corpora.inputs import Choices, Input, inputs_of
 from turnloom.corpora.spool import Spooled, spool
 from turnloom.errors import InputError
 from turnloom.files.archives import is_zip
+from turnloom.files.atomic import SCRATCH_PATTERN
 from turnloom.files.text import file_sha256
 from turnloom.progress import notice
 from turnloom.records.base import Record, digest
@@ -126,7 +127,7 @@ def _opened(root: Path) -> Iterator[tuple[Workspace, Path]]:
     """The locked workspace, and a scratch folder that every worker can reach. Bad input makes neither."""
     had_folder, had_workspace = root.exists(), Workspace.exists(root)
     workspace = Workspace.open_or_create(root)
-    scratch = root.absolute() / ".spool"
+    scratch = root.absolute() / SCRATCH_PATTERN.replace("*", "spool")
     with workspace.locked():
         shutil.rmtree(scratch, ignore_errors=True)
         scratch.mkdir()
@@ -150,7 +151,7 @@ def _usable(spooled: list[Spooled]) -> list[Spooled]:
         cause = (
             f"{faults[0].record}: {faults[0].detail}"
             if faults
-            else f"It has no {each.input.format.name} records."
+            else "It has no records."
         )
         message = f"Nothing in {each.input.path or each.input.name} can be used. {cause}"
         if each.input.container not in fruitful:

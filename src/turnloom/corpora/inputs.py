@@ -118,7 +118,13 @@ def _is_saved_dataset(path: Path) -> bool:
 def _inputs_inside(container: Path, choices: Choices) -> list[Input]:
     inputs, graphs, passed_over = [], [], []
     for path in _annotation_files(container):
-        found = _file_input(path, choices)
+        try:
+            found = _file_input(path, choices)
+        except InputError:
+            # A damaged table must not go unnoticed, but a text or a tarball may be anything.
+            if path.suffix.lower() != ".txt" and not path.name.endswith(".tar.gz"):
+                raise
+            found = None
         if found is None:
             passed_over.append(path)
         elif found.format is xtc.SCENE_GRAPHS:
@@ -129,7 +135,7 @@ def _inputs_inside(container: Path, choices: Choices) -> list[Input]:
         # XTC has a file for each picture, and thousands of sources would say nothing.
         read = lambda: chain.from_iterable(map(_graphs_in, graphs))  # noqa: E731
         inputs.append(Input(container.name, str(container.resolve()), xtc.SCENE_GRAPHS, read, container))
-    if tables := [path for path in passed_over if not inputs and path.suffix.lower() != ".txt"]:
+    if tables := [path for path in passed_over if not inputs and path.suffix.lower() not in (".txt", ".gz")]:
         _refuse_unknown(tables[0], choices)
     if passed_over:
         names = ", ".join(path.name for path in passed_over[:5])

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from msgspec import Struct, field
 
-from turnloom.corpora.entries import Entry, Format, Id, Text, text_id, tidy, typed_rows
+from turnloom.corpora.entries import Entry, Format, Id, Text, text_id, typed_rows
 from turnloom.files.json_stream import json_records
 from turnloom.files.tables import table_rows
+from turnloom.files.text import tidy
 from turnloom.language.english import indefinite, plural
 from turnloom.records.funnel import Drop
 from turnloom.records.scene import PromptQuestion, Scene, Source

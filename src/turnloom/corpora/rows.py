@@ -8,9 +8,9 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from turnloom.corpora.answers import bare_question, checked_question
-from turnloom.corpora.cells import CellError, members_of, picture_in, text_in
-from turnloom.corpora.choices import AnswerKey, without_letters
+from turnloom.corpora.answers import bare_question, checked_question, commonest
+from turnloom.corpora.cells import CellError, members_of, picture_in, text_in, value_in
+from turnloom.corpora.choices import AnswerKey, meanings, without_letters
 from turnloom.corpora.columns import Columns, answer_role
 from turnloom.corpora.conversations import turns_in
 from turnloom.corpora.entries import Embedded, Entry, Found, tidy_caption
@@ -71,7 +71,11 @@ def read_rows(rows: Rows, columns: Columns, corpus: str, where: str) -> Iterator
             else:
                 waiting.add(digest(place, size=3), row)
         for row in (row for _, group in waiting.items() for row in group):
-            if embedded and not row.entry.embedded and "." not in (name := _index_named(row.entry)):
+            if (
+                embedded
+                and not row.entry.embedded
+                and "." not in (name := value_in(row.entry.file_name or "."))
+            ):
                 if not (picture := embedded.get(name)):
                     detail = f"Its picture is that of the row with index {name}, and no one row has that."
                     yield Drop("ingest", "missing_image", row.place, detail)
@@ -79,10 +83,6 @@ def read_rows(rows: Rows, columns: Columns, corpus: str, where: str) -> Iterator
                 scene = replace(row.entry.scene, sources=(Source(corpus, picture[:16]),))
                 row.entry = replace(row.entry, scene=scene, file_name=None, embedded=picture)
             yield from _finished(row, answer_key, where)
-
-
-def _index_named(entry: Entry) -> str:
-    return (entry.file_name or ".").removesuffix(".0")
 
 
 def _row(place: str, cells: Any, columns: Columns, corpus: str) -> tuple[_Row | None, list[Found]]:
@@ -93,7 +93,7 @@ def _row(place: str, cells: Any, columns: Columns, corpus: str) -> tuple[_Row | 
         return [member for name in columns.get(role, ()) for member in members_of(cells.get(name))]
 
     def text(role: str) -> str:
-        return " ".join(filter(None, (text_in(cells.get(name)) for name in columns.get(role, ()))))
+        return " ".join(filter(None, (value_in(cells.get(name)) for name in columns.get(role, ()))))
 
     def left_out(reason: str) -> Drop:
         return Drop("ingest", reason, place, _LEFT_OUT[reason])
@@ -110,8 +110,8 @@ def _row(place: str, cells: Any, columns: Columns, corpus: str) -> tuple[_Row | 
     captions = [tidy_caption(text_in(caption)) for caption in members("caption")]
     asked = []
     if question := bare_question(text("question")):
-        answers = [text_in(answer) for answer in members(answer_role(columns) or "answer")]
-        votes = tuple(filter(None, map(text_in, members("human_answers"))))
+        answers = [value_in(answer) for answer in members(answer_role(columns) or "answer")]
+        votes = tuple(filter(None, map(value_in, members("human_answers"))))
         answer, votes = (answers[0], votes) if len(answers) == 1 else ("", votes or tuple(answers))
         options = _options([cells.get(name) for name in columns.get("options", ())])
         asked.append(_with_inline_options(_Asked(question, answer, options, votes, bool(text("context")))))
@@ -135,14 +135,14 @@ def _row(place: str, cells: Any, columns: Columns, corpus: str) -> tuple[_Row | 
         url=text("url") or None,
         embedded=sha256,
     )
-    return _Row(place, text("id").removesuffix(".0"), entry, asked), found
+    return _Row(place, text("id"), entry, asked), found
 
 
 def _options(cells: list[Any]) -> tuple[str, ...]:
     """Empty ones keep their place, so that letters and numbers still count right."""
-    options = [text_in(option) for option in (members_of(cells[0]) if len(cells) == 1 else cells)]
+    options = [value_in(option) for option in (members_of(cells[0]) if len(cells) == 1 else cells)]
     if len(cells) == len(options) == 1 and isinstance(cells[0], str) and not cells[0].startswith("["):
-        options = list(split_options(cells[0])[1] or map(text_in, re.split(r"[|;\n]", cells[0])))
+        options = list(split_options(cells[0])[1] or map(value_in, re.split(r"[|;\n]", cells[0])))
         if len(options) == 1 and options[0]:
             raise CellError("the options are neither a list nor separated by | or ;")
     return without_letters(options) if any(options) else ()
@@ -162,13 +162,16 @@ def _finished(row: _Row, answer_key: AnswerKey, where: str) -> Iterator[Found]:
     for asked in row.asked:
         answer, fault = asked.answer, "needs_context" if asked.has_context else ""
         # People who answered without seeing the options show whether the question needs them.
-        chosen = bool(asked.options) and len(asked.votes) < len(asked.options) + 1
-        if chosen:
+        chosen = bool(asked.options) and len(asked.votes) <= len(asked.options)
+        if asked.options:
             given = answer or (asked.votes[0] if len(asked.votes) == 1 else "")
             answer = answer_key.option(given, asked.options, f"{where}, {row.place}") or ""
-            fault = fault or ("answer_not_an_option" if (given or asked.votes) and not answer else "")
-        elif asked.options:
-            answer = ""
+            if chosen and (given or asked.votes) and not answer:
+                fault = fault or "answer_not_an_option"
+            elif not chosen:
+                right, answer = answer, commonest(asked.votes)
+                if right and meanings(answer, asked.options).get("answer_text", right) != right:
+                    fault = fault or "needs_options"
         votes = () if chosen else asked.votes
         # A row's own id is no key: training mixes give one id to many conversations.
         key = ":".join(filter(None, (corpus, row.id, digest(asked.text, answer, votes, size=8))))

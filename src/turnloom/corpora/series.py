@@ -7,8 +7,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from turnloom.corpora.entries import Entry, Format, Id, Text, text_id, tidy, typed_rows
+from turnloom.corpora.entries import Entry, Format, Id, Text, text_id, typed_rows
 from turnloom.files.json_stream import json_items, json_key_paths, json_members, json_records
+from turnloom.files.text import tidy
 from turnloom.records.funnel import Drop
 from turnloom.records.scene import Scene, Source, Step
 

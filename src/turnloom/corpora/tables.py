@@ -1,5 +1,6 @@
 """Tables in files (CSV, TSV, JSON Lines, a JSON list or Parquet), and the corpora that are such tables."""
 
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -7,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from turnloom.corpora.captions import KARPATHY
 from turnloom.corpora.columns import Columns, columns_of, guessed_columns, missing_role
 from turnloom.corpora.entries import Found
 from turnloom.corpora.rows import Rows, read_rows
@@ -26,6 +28,8 @@ class TableFormat:
     columns: frozenset[str]
     """Together they show that a table is this corpus's."""
     credit: str = ""
+    pictures: str = ""
+    """A pattern for the start of the first picture's name, where the columns alone are too common."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,7 @@ class Table:
     names: list[str]
     rows: Callable[[Collection[str]], Rows]
     """Given the columns that are needed."""
+    first_picture: str = ""
 
 
 AOKVQA = TableFormat(
@@ -56,19 +61,29 @@ VLMEVALKIT = TableFormat(
     frozenset({"index", "question"}),
     "Questions in the format of VLMEvalKit (Duan et al. 2024); credit the benchmark that they come from",
 )
+KARPATHY_FLAT = TableFormat(
+    "karpathy-flat",
+    frozenset({"image", "caption"}),
+    KARPATHY.credit,
+    r"(train|val)2014/COCO_|flickr30k-images/",
+)
 PLAIN = TableFormat("table", frozenset(), "Rows of a table; credit whoever made it")
-TABLE_FORMATS = (AOKVQA, VIZWIZ, LLAVA, VLMEVALKIT, PLAIN)
+TABLE_FORMATS = (AOKVQA, VIZWIZ, LLAVA, VLMEVALKIT, KARPATHY_FLAT, PLAIN)
 
 
 def table_format(table: Table) -> TableFormat:
-    return next(known for known in TABLE_FORMATS if known.columns <= set(table.names))
+    return next(
+        known
+        for known in TABLE_FORMATS
+        if known.columns <= set(table.names) and re.match(known.pictures, table.first_picture)
+    )
 
 
 def table_reader(table: Table, corpus: str, stated: Mapping[str, str]) -> Callable[[], Iterator[Found]]:
     columns = columns_of(table.names, stated, table.where)
 
     def read() -> Iterator[Found]:
-        if corpus not in (AOKVQA.name, VIZWIZ.name, LLAVA.name):
+        if corpus in (VLMEVALKIT.name, PLAIN.name):
             notice(f"Reading {table.where} with {_as_flags(columns)}")
         needed = {name for names in columns.values() for name in names}
         return read_rows(table.rows(needed), columns, corpus, table.where)
@@ -104,7 +119,7 @@ def open_table(path: Path, stated: Mapping[str, str]) -> Table | None:
 
 def is_json(path: Path) -> bool:
     with open_text(path) as text:
-        return text.read(2**16).lstrip()[:1] in ("[", "{", "")
+        return text.read(2**16).lstrip()[:1] in ("[", "{", "") or path.suffix.lower() in (".json", ".jsonl")
 
 
 def numbered(records: Iterator[Any]) -> Rows:
@@ -121,9 +136,11 @@ def _json_table(path: Path) -> Table | None:
     def rows(needed: Collection[str]) -> Rows:
         return numbered(json_items(path, "data.item") if wrapped else json_records(path))
 
-    sample = (cells for _, cells in islice(rows(()), _SAMPLED_ROWS) if isinstance(cells, dict))
-    names = list(dict.fromkeys(name for cells in sample for name in cells))
-    return Table(str(path), names, rows) if names else None
+    names: dict[str, str] = {}
+    for _, cells in islice(rows(()), _SAMPLED_ROWS):
+        for name, cell in cells.items() if isinstance(cells, dict) else ():
+            names.setdefault(name, cell[:100] if isinstance(cell, str) else "")
+    return Table(str(path), list(names), rows, names.get("image", "")) if names else None
 
 
 def _as_flags(columns: Columns) -> str:

@@ -8,20 +8,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from turnloom.corpora.answers import checked_question
-from turnloom.corpora.entries import (
-    Entry,
-    Format,
-    Found,
-    Id,
-    text_id,
-    tidy,
-    tidy_label,
-    typed_row,
-    typed_rows,
-)
+from turnloom.corpora.entries import Entry, Format, Found, Id, text_id, tidy_label, typed_row, typed_rows
 from turnloom.corpora.gqa import free_attribute
 from turnloom.corpora.graphs import CORPUS, MERGED, REGION
 from turnloom.files.json_stream import json_records
+from turnloom.files.text import tidy
 from turnloom.language.captions import described_in, noun_forms
 from turnloom.records.funnel import Drop
 from turnloom.records.scene import Attribute, Relation, Scene, SceneObject, Source

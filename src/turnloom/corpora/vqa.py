@@ -6,9 +6,10 @@ from pathlib import Path
 from msgspec import Struct
 
 from turnloom.corpora.answers import question_entries
-from turnloom.corpora.entries import Entry, Format, Id, text_id, tidy, typed_rows
+from turnloom.corpora.entries import Entry, Format, Id, text_id, typed_rows
 from turnloom.files.grouping import grouping
 from turnloom.files.json_stream import json_items
+from turnloom.files.text import tidy
 from turnloom.records.funnel import Drop
 from turnloom.records.scene import Question
 

@@ -4,6 +4,8 @@ import codecs
 import hashlib
 import io
 import json
+import re
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +16,8 @@ from turnloom.files.archives import open_stored, open_unpacked
 
 MAX_LINE_CHARACTERS = 64 * 2**20
 _SNIFF_BYTES = 2**20
+_UNPRINTABLE = re.compile(r"\x1b\[[0-9;]*m|[\x00\u200b\ufeff\ud800-\udfff]")
+_CURLY_APOSTROPHE = re.compile(r"(?<=\w)\u2019")
 
 
 @contextmanager
@@ -48,6 +52,17 @@ def read_lines(path: Path) -> Iterator[tuple[int, str]]:
             if len(line) == MAX_LINE_CHARACTERS:
                 raise InputError(f"{path}, line {number}: longer than 64 MiB. Put one record on each line.")
             yield number, line.lstrip("\ufeff").replace("\x1a", "")
+
+
+def tidy(text: str) -> str:
+    """One line, without what word processors and terminals leave in a text.
+
+    >>> tidy(" the\\xa0dog\\u2019s\\n bed\\x00")
+    "the dog's bed"
+    """
+    if not (text.isascii() and text.isprintable()):
+        text = unicodedata.normalize("NFC", _CURLY_APOSTROPHE.sub("'", _UNPRINTABLE.sub("", text)))
+    return " ".join(text.split())
 
 
 def file_sha256(path: Path) -> str:

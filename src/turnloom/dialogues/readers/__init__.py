@@ -3,16 +3,20 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 
 import msgspec
 
-from turnloom.dialogues.model import MAX_TURNS, Benchmark
+from turnloom.dialogues.model import MAX_TURNS, Benchmark, Dialogue
 from turnloom.dialogues.readers import chat, clevr_dialog, exports, imug, questions, sequences, visdial
 from turnloom.dialogues.readers.records import JSON_SUFFIXES, Records, is_json, open_records, suffixes
 from turnloom.errors import InputError
+from turnloom.files.text import tidy
 
 _MAX_FILES = 50
+# VisDial offers the same few answers over and over, and they should stay one string each.
+_tidy = lru_cache(maxsize=2**19)(tidy)
 _SUFFIXES = JSON_SUFFIXES | {".txt", ".csv", ".tsv"}
 _KNOWN = (
     "turnloom reads its own exports, IMUG-Bench, VisDial, VisPro, CLEVR-Dialog, MagicBrush, TREC CAsT, "
@@ -87,13 +91,14 @@ def _only_benchmark(folder: Path) -> Path:
 
 
 def _checked(benchmark: Benchmark, path: Path) -> Benchmark:
-    """Leave out empty dialogues, refuse overlong ones, and make ids unique."""
+    """Leave out empty dialogues, refuse overlong ones, tidy their text and make ids unique."""
     dialogues = []
     seen: Counter[str] = Counter()
     for dialogue in benchmark.dialogues:
         if len(dialogue.turns) > MAX_TURNS:
             raise InputError(f"{path}: dialogue {dialogue.id} has over {MAX_TURNS:,} turns. Split it.")
         if dialogue.turns:
+            dialogue = dialogue if benchmark.format == "export" else _tidied(dialogue)
             seen[dialogue.id] += 1
             copy = seen[dialogue.id]
             dialogues.append(
@@ -104,3 +109,16 @@ def _checked(benchmark: Benchmark, path: Path) -> Benchmark:
     empty = len(benchmark.dialogues) - len(dialogues)
     notes = (f"Dialogues left out for having no turn: {empty:,}.",) if empty else ()
     return replace(benchmark, dialogues=dialogues, notes=benchmark.notes + notes)
+
+
+def _tidied(dialogue: Dialogue) -> Dialogue:
+    turns = tuple(
+        msgspec.structs.replace(
+            turn,
+            prompt=_tidy(turn.prompt),
+            options=tuple(map(_tidy, turn.options)),
+            answers=tuple(map(_tidy, turn.answers)),
+        )
+        for turn in dialogue.turns
+    )
+    return msgspec.structs.replace(dialogue, turns=turns, context=_tidy(dialogue.context))

@@ -16,7 +16,7 @@ from turnloom.records.base import digest
 
 _PARTIES = {
     **dict.fromkeys(("user", "human"), "user"),
-    **dict.fromkeys(("assistant", "gpt", "model", "chatgpt", "bot"), "model"),
+    **dict.fromkeys(("assistant", "gpt", "model", "chatgpt", "bot", "ai", "bard", "bing"), "model"),
     **dict.fromkeys(("system", "developer", "tool", "function", "function_call", "observation"), "other"),
 }
 _PLACEHOLDER = re.compile(r"<image(?:[ _-]?\d+)?>")

@@ -1,7 +1,5 @@
 """Lists of lone questions: one a line, a table with a `question` column, or JSON records."""
 
-import csv
-import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -10,10 +8,10 @@ import msgspec
 from turnloom.dialogues.model import Benchmark, Dialogue, Exchange
 from turnloom.dialogues.readers.records import Id, Records, convert, suffixes
 from turnloom.errors import InputError
-from turnloom.files.text import open_text
+from turnloom.files.tables import table_rows
+from turnloom.files.text import read_lines
 
 _Answer = str | int | float | bool
-_HEADER_LINES = 10
 
 
 class _Question(msgspec.Struct):
@@ -36,13 +34,12 @@ class _Wrapped(msgspec.Struct):
 
 
 def read_text(path: Path) -> Benchmark:
-    with open_text(path) as text:
-        lines = text.read().replace("\x1a", "").split("\n")
-    if any("\0" in line for line in lines):
-        raise InputError(f"{path} is not a text file. Name a file of dialogues or questions.")
     if {".csv", ".tsv"} & suffixes(path):
-        return _benchmark(path, "line", _table_rows(path, lines))
-    return _benchmark(path, "line", ((n, line.strip()) for n, line in enumerate(lines, 1) if line.strip()))
+        return _benchmark(path, "line", _table_rows(path))
+    lines = [(number, line.strip().rstrip("\0")) for number, line in read_lines(path)]
+    if any("\0" in line for _, line in lines):
+        raise InputError(f"{path} is not a text file. Name a file of dialogues or questions.")
+    return _benchmark(path, "line", ((number, line) for number, line in lines if line))
 
 
 def read_rows(records: Records) -> Benchmark:
@@ -58,22 +55,11 @@ def read_wrapped(records: Records) -> Benchmark:
     return _benchmark(records.path, "question", enumerate(rows, start=1))
 
 
-def _table_rows(path: Path, lines: list[str]) -> Iterable[tuple[int, _Question]]:
-    header = re.compile(r"""(?:^|[,;\t])\s*"?question"? *(?:[,;\t]|$)""", re.IGNORECASE)
-    start = next((at for at, line in enumerate(lines[:_HEADER_LINES]) if header.search(line)), None)
-    if start is None:
-        raise InputError(f"{path} has no column named `question`. Add a header line that names one.")
-    delimiter = max("\t,;", key=lines[start].count)
-    rows = csv.reader((f"{line}\n" for line in lines[start:]), delimiter=delimiter, skipinitialspace=True)
-    try:
-        names = [name.strip().lower() for name in next(rows)]
-        for cells in rows:
-            row = {name: cell.strip() for name, cell in zip(names, cells, strict=False) if cell.strip()}
-            if "question" in row:
-                number = start + rows.line_num
-                yield number, convert(row, _Question, f"{path}, line {number}")
-    except csv.Error as error:
-        raise InputError(f"{path}, line {start + rows.line_num}: {error}. Mend that line.") from error
+def _table_rows(path: Path) -> Iterable[tuple[int, _Question]]:
+    for number, cells in table_rows(path, ["question"]):
+        if cells["question"]:
+            row = {name: cell for name, cell in cells.items() if cell}
+            yield number, convert(row, _Question, f"{path}, line {number}")
 
 
 def _benchmark(path: Path, unit: str, rows: Iterable[tuple[int, _Question | str]]) -> Benchmark:
