@@ -1,8 +1,7 @@
 """Turns a finished chain into a stored item."""
 
-from msgspec.structs import replace
-
 from turnloom.build.chain import Chain
+from turnloom.build.transcript import without_implied
 from turnloom.records.base import digest
 from turnloom.records.item import Fact, Family, Item, ItemKind, item_id
 from turnloom.records.recipe import Recipe
@@ -21,8 +20,6 @@ def item_of(
 ) -> Item:
     scene = chain.cast.facts.scene
     turns = tuple(chain.turns)
-    # A premise that also rules out rivals implies the bare one.
-    implied = {replace(premise, rivals=()) for premise in chain.premises if premise.rivals}
     return Item(
         id=item_id(turns),
         kind=kind,
@@ -34,7 +31,7 @@ def item_of(
         scene=scene.key or None,
         photo=scene.photo.name if scene.photo else None,
         recipe=recipe.name,
-        premises=tuple(premise for premise in chain.premises if premise not in implied),
+        premises=without_implied(chain.premises),
         drawings=tuple(chain.drawings),
         fact=fact,
     )

@@ -1,58 +1,85 @@
 """Brings an item into line with a corrected scene, keeping its wording."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 from msgspec.structs import replace
 
+from turnloom.build.transcript import mentions_of, premises_of, without_implied
 from turnloom.programs.facts import Facts
 from turnloom.programs.interpreter import Run, parse_program, run_program
 from turnloom.programs.proof import problems, under_witness, witness_reply
 from turnloom.programs.values import VoidError
 from turnloom.records.item import Edge, Item, Turn, item_id
-from turnloom.records.premise import Premise
 from turnloom.records.scene import Scene
 
 
-def mended(item: Item, scene: Scene) -> Item | None:
-    """The same turns with the golds that the scene now gives, if they can all be proved again.
+class _Rerun(NamedTuple):
+    run: Run
+    witnesses: dict[int, tuple[Run, Run]]
+    """By parent: the witness, and the turn under it."""
+
+
+def corrected(item: Item, before: Scene, after: Scene) -> Item | None:
+    """The same turns with the golds that `after` gives, or None if their words no longer hold.
 
     Twins and rubrics word what earlier answers named, so an answer that is pointed at may not change.
-    The prompts of concept and cycle items state their facts, and so are always built again.
+    The prompts of concept and cycle items state their facts, so none of their answers may.
     """
-    if item.kind != "chain":
-        return None
-    facts = Facts(scene)
-    history: list[Run] = []
-    turns: list[Turn] = []
-    premises: dict[Premise, None] = {}
     try:
-        for turn in item.turns:
-            run = run_program(parse_program(turn.program), facts, tuple(history))
-            history.append(run)
-            premises.update(run.premises)
-            if any(
-                turns[edge.turn - 1].answers != item.turns[edge.turn - 1].answers for edge in turn.depends_on
-            ):
-                return None
-            turns.append(_mended_turn(turn, run, premises))
+        old, new = _rerun(item, before), _rerun(item, after)
     except VoidError:
         return None
-    again = replace(item, id=item_id(turns), turns=tuple(turns), premises=tuple(premises))
-    return None if problems(again, scene) else again
+    if _words(old) != _words(new):
+        return None
+    if item.kind == "chain":
+        turns = tuple(map(_mended_turn, item.turns, new))
+        parents = {edge.turn - 1 for turn in turns for edge in turn.depends_on}
+        if any(turns[at].answers != item.turns[at].answers for at in parents):
+            return None
+        premises = (
+            premise
+            for turn, (run, witnesses) in zip(turns, new, strict=True)
+            for premise in premises_of(run, witnesses.values(), turn.options)
+        )
+        item = replace(item, id=item_id(turns), turns=turns, premises=without_implied(premises))
+    return None if problems(item, after) else item
 
 
-def _mended_turn(turn: Turn, run: Run, premises: dict[Premise, None]) -> Turn:
-    edges = tuple(_mended_edge(turn, edge, run, premises) for edge in turn.depends_on)
+def _rerun(item: Item, scene: Scene) -> list[_Rerun]:
+    facts = Facts(scene)
+    reruns: list[_Rerun] = []
+    for turn in item.turns:
+        program, history = parse_program(turn.program), tuple(earlier.run for earlier in reruns)
+        witnesses = {}
+        for edge in turn.depends_on:
+            if edge.witness:
+                other = run_program(parse_program(edge.witness.program), facts, history[: edge.turn - 1])
+                witnesses[edge.turn] = other, under_witness(program, history, edge.turn, other)
+        reruns.append(_Rerun(run_program(program, facts, history), witnesses))
+    return reruns
+
+
+def _words(reruns: Sequence[_Rerun]) -> object:
+    """What the wording took from the scene, and no proof reads: "the zebra on the right", and rubrics."""
+    names = {naming: thing.name for naming, (thing, *_) in reruns[0].run.facts.named.items()}
+    return names, [run.picture.rubric for run, _ in reruns if run.picture]
+
+
+def _mended_turn(turn: Turn, rerun: _Rerun) -> Turn:
+    run = rerun.run
+    edges = tuple(_mended_edge(edge, rerun) for edge in turn.depends_on)
+    turn = replace(turn, depends_on=edges, objects=mentions_of(run))
     if run.answer is None or turn.dynamic or set(run.answer.right) == set(turn.answers):
-        return replace(turn, depends_on=edges)
+        return turn
     options, right = turn.options, run.answer.right
     if options and right[0] not in options:
         options = tuple(right[0] if option in turn.answers else option for option in options)
-    return replace(turn, options=options, answers=right, depends_on=edges, floor=None)
+    return replace(turn, options=options, answers=right, floor=None)
 
 
-def _mended_edge(turn: Turn, edge: Edge, run: Run, premises: dict[Premise, None]) -> Edge:
+def _mended_edge(edge: Edge, rerun: _Rerun) -> Edge:
     if edge.witness is None:
         return edge
-    other = run_program(parse_program(edge.witness.program), run.facts, run.history[: edge.turn - 1])
-    later = under_witness(parse_program(turn.program), run.history, edge.turn, other)
-    premises.update({**other.premises, **later.premises})
+    other, later = rerun.witnesses[edge.turn]
     return replace(edge, witness=replace(edge.witness, answers=witness_reply(other), then=later.gold_text))

@@ -12,12 +12,11 @@ import pyarrow.parquet as pq
 from turnloom.build.chains import build_chains
 from turnloom.build.concepts import build_concepts
 from turnloom.build.cycles import build_cycles
-from turnloom.build.mending import mended
+from turnloom.build.mending import corrected
 from turnloom.build.recipes import load_plugins
 from turnloom.build.worlds import build_worlds
 from turnloom.errors import InputError
 from turnloom.files.text import file_sha256
-from turnloom.programs.proof import problems
 from turnloom.records.base import Record, digest
 from turnloom.records.funnel import Drop
 from turnloom.records.item import Item
@@ -130,7 +129,7 @@ def _run(job: _Job) -> None:
             for scene in job.workspace.read_shard(SCENES, job.scene_shard)
             for item in _corrected_items(scene, job.patches.get(scene.key, []), job.recipe, dropped)
         ]
-    drops = [Drop("build", reason, count=count) for reason, count in sorted(dropped.items())]
+    drops = [Drop("build", reason, count=count) for reason, count in sorted(dropped.items()) if count]
     # The items' shard marks the job as done, so it is written last.
     job.workspace.write_shard(DROPS, drops, job.key)
     job.workspace.write_shard(ITEMS, items, job.key)
@@ -140,12 +139,9 @@ def _corrected_items(scene: Scene, patches: list[Patch], recipe: Recipe, dropped
     """A scene's items. A correction replaces only those it makes wrong, so other verdicts stay valid."""
     items = _scene_items(scene, recipe, dropped)
     for patch in patches:
-        scene = apply_patch(scene, patch)
+        before, scene = scene, apply_patch(scene, patch)
         redone = {item.lineage: item for item in _scene_items(scene, recipe, Counter())}
-        kept = [
-            (mended(item, scene) or redone.get(item.lineage)) if problems(item, scene) else item
-            for item in items
-        ]
+        kept = [corrected(item, before, scene) or redone.get(item.lineage) for item in items]
         dropped["item_voided_by_correction"] += kept.count(None)
         items = [item for item in kept if item]
     return items

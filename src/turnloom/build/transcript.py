@@ -1,6 +1,6 @@
 """Words a chain's turns, and gathers what they rest on."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 from msgspec.structs import replace
@@ -26,10 +26,8 @@ class Transcript:
 
     def append(self, said: Said, proof: Proof) -> None:
         self.turns.append(self._turn(said, proof))
-        for each in (said.run, *(other.later for other in proof.witnesses.values())):
-            self.premises.update(dict.fromkeys(_with_rivals(each, proof.options)))
-        for other in proof.witnesses.values():
-            self.premises.update(other.earlier.premises)
+        witnesses = [(other.earlier, other.later) for other in proof.witnesses.values()]
+        self.premises.update(dict.fromkeys(premises_of(said.run, witnesses, proof.options)))
 
     def _turn(self, said: Said, proof: Proof) -> Turn:
         run, draft = said.run, said.draft
@@ -50,7 +48,7 @@ class Transcript:
             options=proof.options,
             answers=_in_order(run.answer.right, proof.options) if run.answer and not dynamic else (),
             depends_on=proof.edges(),
-            objects=self._mentions(run),
+            objects=mentions_of(run),
             program=program_text(draft.program),
             standalone=twin,
             standalone_images=(tuple(dict.fromkeys(pointed_at + shown)) or source) if twin else (),
@@ -69,9 +67,27 @@ class Transcript:
                 self.drawings[drawing] = None
                 yield drawing.name
 
-    def _mentions(self, run: Run) -> tuple[Mention, ...]:
-        objects = (self._facts.objects[key] for key in run.mentions)
-        return tuple(Mention(thing.label, thing.box, thing.key) for thing in objects)
+
+def mentions_of(run: Run) -> tuple[Mention, ...]:
+    objects = (run.facts.objects[key] for key in run.mentions)
+    return tuple(Mention(thing.label, thing.box, thing.key) for thing in objects)
+
+
+def premises_of(
+    run: Run, witnesses: Collection[tuple[Run, Run]], options: tuple[str, ...]
+) -> Iterator[Premise]:
+    """What a turn rests on. Each witness is another earlier turn, and this turn under it."""
+    for each in (run, *(later for _, later in witnesses)):
+        yield from _with_rivals(each, options)
+    for earlier, _ in witnesses:
+        yield from earlier.premises
+
+
+def without_implied(premises: Iterable[Premise]) -> tuple[Premise, ...]:
+    """Each once. A premise that also rules out rivals implies the bare one."""
+    distinct = dict.fromkeys(premises)
+    implied = {replace(premise, rivals=()) for premise in distinct if premise.rivals}
+    return tuple(premise for premise in distinct if premise not in implied)
 
 
 def _in_order(answers: tuple[str, ...], options: tuple[str, ...]) -> tuple[str, ...]:
