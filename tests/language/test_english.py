@@ -39,3 +39,23 @@ def test_captions_name_only_the_things_themselves(caption, expected):
 )
 def test_no_pointer_is_forced_where_it_would_not_read_well(question):
     assert with_pointer(question, "elephant") is None
+
+
+@pytest.mark.parametrize(
+    ("question", "noun", "pointer"),
+    [
+        ("Is the mouse wireless?", "mouse", "thing"),
+        ("Is the grass green?", "grass", "thing"),
+        ("Is the glass full?", "glass", "thing"),
+        ("What is the woman holding?", "woman", "thing"),
+        ("What are the people doing?", "people", "things"),
+        ("What color are the skis?", "skis", "things"),
+        ("Are the fries hot?", "fries", "things"),
+        ("What color is the bus?", "buses", "vehicle"),
+        ("Is the sheep grazing?", "sheep", "animal"),
+        ("Are the sheep grazing?", "sheep", "animals"),
+        ("How many sheep are white?", "sheep", "animals"),
+    ],
+)
+def test_a_pointer_has_the_number_of_the_noun_that_it_replaces(question, noun, pointer):
+    assert f"the {pointer} you named" in with_pointer(question, noun)

@@ -3,7 +3,7 @@
 import re
 
 from turnloom.language.captions import ends_noun, noun_forms
-from turnloom.language.english import mentions, plural
+from turnloom.language.english import is_countable, is_pair, is_plural, mentions, plural
 from turnloom.language.lexicon import lexicon
 
 _ASKS_FOR_A_THING = re.compile(
@@ -32,9 +32,9 @@ def names_a_thing(question: str, answer: str) -> bool:
 
 def forms_of(noun: str) -> tuple[str, ...]:
     """The noun as given, then its other number."""
-    label, is_plural = noun_forms().get(noun, (noun, False))
+    label, several = noun_forms().get(noun, (noun, False))
     other = (
-        label if is_plural else plural(noun) if noun in noun_forms() or not noun.endswith("s") else noun[:-1]
+        label if several else plural(noun) if noun in noun_forms() or not noun.endswith("s") else noun[:-1]
     )
     return tuple(dict.fromkeys((noun, other)))
 
@@ -58,7 +58,7 @@ def with_pointer(question: str, noun: str) -> str | None:
         return None
     lead, word, rest = question[: found.start()], found[2].lower(), found[3]
     kind = _POINTER_NOUNS.get(lexicon().group_of.get(noun_forms().get(word, (word,))[0], ""), "thing")
-    several = word == max(forms, key=len) and len(forms) > 1
+    several = _is_several(word, f"{lead}{found[1]}".lower())
     pointer = (
         f"the {'food items' if several and kind == 'food' else plural(kind) if several else kind} you named"
     )
@@ -74,3 +74,14 @@ def with_pointer(question: str, noun: str) -> str | None:
     if found[1].lower() != "how many":
         return f"{lead}{pointer}{rest}"
     return f"{lead}{found[1]} of {pointer}{rest}" if len(following) > 1 else None
+
+
+def _is_several(noun: str, words_before: str) -> bool:
+    if not is_countable(noun):
+        return is_pair(noun)
+    if noun_forms().get(noun, (noun, False))[1]:
+        return True
+    if noun.endswith("s") or plural(noun) != noun:
+        return noun not in noun_forms() and is_plural(noun)
+    # "Sheep" does not show its number.
+    return words_before.endswith(("these", "those", "how many", "are the", "were the", "do the"))

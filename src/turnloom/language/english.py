@@ -27,6 +27,9 @@ MASS_NOUNS = frozenset(
     | {"juice", "tea", "fur", "foliage", "clothing", "silverware", "ketchup", "butter", "ice cream"}
 )
 _IRREGULAR = {"person": "people", "tv": "TVs", "TV": "TVs", "cactus": "cacti"}
+_PLURALS_WITHOUT_S = frozenset(
+    {"people", "men", "women", "children", "feet", "teeth", "geese", "mice", "oxen"}
+)
 _ARTICLE = re.compile(r"^(?:a|an|the) (?=\S)")
 
 
@@ -61,6 +64,15 @@ def plural(noun: str) -> str:
         return noun
     modifiers, space, head = noun.rpartition(" ")
     return modifiers + space + (_IRREGULAR.get(head) or _inflector().plural_noun(cast(Any, head)))
+
+
+def is_plural(noun: str) -> bool:
+    """
+    >>> [noun for noun in ("men", "man", "people", "fries", "dress", "octopus", "mouse") if is_plural(noun)]
+    ['men', 'people', 'fries']
+    """
+    head = noun.rpartition(" ")[2]
+    return head in _PLURALS_WITHOUT_S or (head.endswith("s") and not head.endswith(("ss", "us", "is")))
 
 
 @lru_cache(maxsize=4096)
