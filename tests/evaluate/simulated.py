@@ -13,8 +13,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from PIL import Image
 
-from turnloom.evaluate.prompts import as_reply, with_options
 from turnloom.files.pictures import png_bytes
+from turnloom.language.choices import as_reply, with_options
 from turnloom.records.base import unit_hash
 from turnloom.workspace.packaged import Release
 

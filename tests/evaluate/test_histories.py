@@ -6,10 +6,12 @@ from collections import Counter
 import pytest
 from PIL import Image
 
+from tests.evaluate.conftest import released
 from tests.evaluate.simulated import Simulated, fingerprint, pictures, texts
-from turnloom.evaluate.prompts import as_reply, with_options
+from turnloom.language.choices import as_reply, with_options
 from turnloom.programs.replay import follow_through
 from turnloom.records.base import unit_hash
+from turnloom.records.recipe import ChainSettings, WorldSettings
 from turnloom.workspace.packaged import Release
 
 
@@ -68,6 +70,20 @@ def test_following_through_ones_own_mistake_is_not_counted_twice(run, answer_cha
     resolvers = {(i.id, t.turn): t.resolver for i, _ in Release(answer_chains).items() for t in i.turns}
     dynamic = {(resolvers[row.item, row.turn], row.score) for row in result.scores}
     assert {pair for pair in dynamic if pair[0]} == {("free", None), ("interpreter", 1)}
+
+
+def test_a_mistake_is_not_followed_through_a_reference_picture_that_does_not_show_it(run, tmp_path):
+    chains = ChainSettings(tasks={"grid_overlay": 1}, control_share=0)
+    overlays = released(tmp_path, builders=("worlds",), worlds=WorldSettings(count=25), chains=chains)
+    knowing = Simulated(overlays)
+
+    def misreads_first(messages):
+        turn, _ = knowing.recognise(messages)
+        wrong = next(option for option in turn.options if option not in (*turn.answers, "white"))
+        return as_reply((wrong,) if turn.turn == 1 else turn.answers, turn)
+
+    last = [row for row in run(overlays, misreads_first, "--histories", "own").scores if row.turn == 4]
+    assert {(row.score, row.follow_through) for row in last} == {(1, 1)}
 
 
 def test_replies_that_name_nothing_stay_in_the_denominator_and_leave_no_follow_through_gold(

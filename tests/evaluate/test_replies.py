@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from turnloom.evaluate.prompts import as_reply
-from turnloom.evaluate.replies import imug_score, is_right, parse_reply
+from turnloom.evaluate.replies import imug_score, parse_reply
+from turnloom.language.choices import as_reply, is_right
 from turnloom.records.item import Turn
 
 OPTIONS = ("a cat", "None", "2", "dog")

@@ -69,6 +69,13 @@ def play(cli, tmp_path):
         yield command
 
 
+def test_benchmarks_whose_files_have_one_name_are_all_kept_out(play, tmp_path):
+    (tmp_path / "other").mkdir()
+    (tmp_path / "other" / "bench.txt").write_text("A lighthouse at dusk.")
+    played = play("--avoid", tmp_path / "other" / "bench.txt", "--candidates", 3).json
+    assert played["dropped"]["overlaps_a_benchmark"] == 10
+
+
 def test_the_four_sets_hold_the_best_pictures_and_later_rounds_aim_at_weak_slices(play, load):
     first = play().json
     assert first["rows"] == {"generation": 9, "caption": 9, "judgement": 5, "reflection": 2}

@@ -11,7 +11,7 @@ def test_the_latest_release_is_the_default_and_its_withheld_items_need_the_key(r
     recipe = replace(RECIPE, builders=("worlds",))
     workspace = make_workspace(tmp_path / "ws", write_corpus(tmp_path / "corpus", scenes=4), recipe)
     release(workspace, "1.9.0", unreviewed=True)
-    latest = release(workspace, "1.10.0", unreviewed=True, withhold="test")
+    latest = release(workspace, "1.10.0-rc1", unreviewed=True, withhold="test", out=tmp_path / "elsewhere")
 
     def model(messages):
         return "A"

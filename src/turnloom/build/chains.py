@@ -13,7 +13,7 @@ from turnloom.build.tasks import TASKS, Task
 from turnloom.build.tasks.static import DESCRIBE
 from turnloom.programs.facts import Facts
 from turnloom.records.base import digest
-from turnloom.records.item import Item
+from turnloom.records.item import Item, depths_of
 from turnloom.records.recipe import ChainSettings, Recipe
 from turnloom.records.scene import Scene
 
@@ -103,10 +103,7 @@ def _complete(chain: Chain, task: Task) -> None:
         wants_control = chain.random.random() < settings.control_share
         if not ((not wants_control and _extend(chain)) or chain.add_control() or _extend(chain)):
             raise StuckError("too_short")
-    depths = [0]
-    for turn in chain.turns:
-        depths.append(max((depths[edge.turn] + 1 for edge in turn.depends_on), default=0))
-    if max(depths) < settings.min_depth:
+    if max(depths_of(chain.turns).values()) < settings.min_depth:
         raise StuckError("too_shallow")
 
 

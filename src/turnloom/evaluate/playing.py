@@ -6,12 +6,11 @@ from dataclasses import dataclass, replace
 from turnloom.evaluate.calls import Reply
 from turnloom.evaluate.judging import Judge
 from turnloom.evaluate.models.protocol import Message, Request
-from turnloom.evaluate.prompts import as_reply
-from turnloom.evaluate.replies import is_right
 from turnloom.evaluate.scoring import Mark, Past, Played, Scorer, supplied
 from turnloom.evaluate.strategies import Attempt, said
 from turnloom.evaluate.suites import Suite
-from turnloom.records.item import Evidence, Item, Turn
+from turnloom.language.choices import as_reply, is_right
+from turnloom.records.item import Evidence, Item, Turn, depths_of
 from turnloom.records.run import History, RunOptions, Strategy, TurnScore
 
 _WEAKEST_FIRST: tuple[Evidence, ...] = ("declared", "bridge", "witness")
@@ -33,9 +32,7 @@ class Player:
     def __init__(self, setup: Setup, item: Item, donor: Item | None) -> None:
         self._setup, self._item, self._donor = setup, item, donor
         self._scorer = Scorer(setup.suite, item, setup.judge, setup.options.imug_scoring)
-        self._depths: dict[int, int] = {}
-        for turn in item.turns:
-            self._depths[turn.turn] = max((self._depths[e.turn] + 1 for e in turn.depends_on), default=0)
+        self._depths = depths_of(item.turns)
 
     def scores(self) -> Iterator[TurnScore]:
         if self._item.kind != "chain":
@@ -78,7 +75,7 @@ class Player:
         """The right reply. Where any will do, it is the model's own choice, if it made one."""
         if not turn.dynamic or turn.output == "image":
             fixed = self._fixed_reply(turn)
-            return Played(fixed) if fixed else None
+            return Played(fixed, is_reference=fixed.picture is not None) if fixed else None
         if turn.resolver == "free" and not turn.options:
             return Played(reply)
         answers = mark.parsed if turn.resolver == "free" else mark.gold

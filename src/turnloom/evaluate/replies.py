@@ -2,9 +2,9 @@
 
 import json
 import re
-from string import ascii_uppercase
 from typing import Any
 
+from turnloom.language.choices import lettered
 from turnloom.language.english import normal_answer
 from turnloom.records.item import Turn
 
@@ -34,14 +34,6 @@ def parse_reply(reply: str, turn: Turn) -> tuple[str, ...]:
     if turn.multiple:
         named = _several_options(text, turn.options) or named
     return tuple(option for option in turn.options if option in named)
-
-
-def is_right(parsed: tuple[str, ...], answers: tuple[str, ...], turn: Turn) -> bool:
-    if not parsed:
-        return False
-    if not turn.options:
-        return normal_answer(parsed[0]) in map(normal_answer, answers)
-    return set(parsed) == set(answers) if turn.multiple else parsed[0] in answers
 
 
 def imug_score(key: str, reply: str) -> float:
@@ -84,28 +76,28 @@ def _open_answer(text: str, accepted: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _one_option(text: str, options: tuple[str, ...]) -> set[str]:
-    lettered = dict(zip(ascii_uppercase, options, strict=False))
-    if (bare := _LETTER.fullmatch(text)) and bare[1].upper() in lettered:
-        return {lettered[bare[1].upper()]}
+    by_letter = lettered(options)
+    if (bare := _LETTER.fullmatch(text)) and bare[1].upper() in by_letter:
+        return {by_letter[bare[1].upper()]}
     if spelled := _spelled(text, options):
         return spelled
     labelled = _LABELLED.fullmatch(text)
-    if not labelled or labelled[1] not in lettered:
+    if not labelled or labelled[1] not in by_letter:
         return set()
-    chosen, rest = lettered[labelled[1]], labelled[2]
+    chosen, rest = by_letter[labelled[1]], labelled[2]
     if chosen in _spelled(rest, options):
         return {chosen}
     rivals = {first or second for first, second in _ANY_LABEL.findall(rest)} - {labelled[1]}
-    return set() if _spelled(rest, options) or rivals & lettered.keys() else {chosen}
+    return set() if _spelled(rest, options) or rivals & by_letter.keys() else {chosen}
 
 
 def _several_options(text: str, options: tuple[str, ...]) -> set[str]:
-    lettered = dict(zip(ascii_uppercase, options, strict=False))
+    by_letter = lettered(options)
     if spelled := _spelled(text, options):
         return spelled
     letters = re.sub(r"[\s.]", "", text)
-    if set(letters) <= lettered.keys() and len(set(letters)) == len(letters):
-        return {lettered[letter] for letter in letters}
+    if set(letters) <= by_letter.keys() and len(set(letters)) == len(letters):
+        return {by_letter[letter] for letter in letters}
     parts = [_one_option(part, options) for part in _SEPARATOR.split(text) if part]
     return set().union(*parts) if all(parts) else set()
 

@@ -11,10 +11,10 @@ from turnloom.evaluate.calls import Reply
 from turnloom.evaluate.judging import Judge
 from turnloom.evaluate.models.protocol import Message, opened
 from turnloom.evaluate.pixels import shows_state
-from turnloom.evaluate.prompts import letters_of
-from turnloom.evaluate.replies import imug_score, is_right, parse_reply
+from turnloom.evaluate.replies import imug_score, parse_reply
 from turnloom.evaluate.strategies import said
 from turnloom.evaluate.suites import Suite
+from turnloom.language.choices import is_right, letters_of
 from turnloom.programs.replay import Gold, follow_through
 from turnloom.records.item import Item, Turn
 from turnloom.records.run import Status
@@ -37,6 +37,8 @@ class Played:
     reply: Reply
     named: tuple[str, ...] | None = None
     """What a text reply named, if that was a free choice or was not the fixed gold."""
+    is_reference: bool = False
+    """The picture is the item's own, in place of one by the model."""
 
 
 def ancestors(item: Item, turn: Turn) -> list[Turn]:
@@ -85,9 +87,9 @@ class Scorer:
         if not self._can_replay:
             return None
         named = {number: played.named for number, played in past.items() if played.named is not None}
-        return follow_through(self._item, self._suite.scenes.get(self._item.scene or ""), named)[
-            turn.turn - 1
-        ]
+        given = [number for number, played in past.items() if played.is_reference]
+        scene = self._suite.scenes.get(self._item.scene or "")
+        return follow_through(self._item, scene, named, given)[turn.turn - 1]
 
     @property
     def _can_replay(self) -> bool:

@@ -1,18 +1,17 @@
 """What a model is run on: a release, a JSONL file of items, or IMUG-Bench's own files."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from string import ascii_uppercase
 
 from turnloom.errors import InputError
-from turnloom.evaluate.prompts import with_options
 from turnloom.files.pictures import decode_picture
+from turnloom.language.choices import with_options
 from turnloom.records.base import digest, unit_hash
 from turnloom.records.item import Item, Turn
 from turnloom.records.scene import Scene
-from turnloom.workspace import Workspace
 from turnloom.workspace.exports import read_export
 from turnloom.workspace.packaged import Release, is_release
 
@@ -44,20 +43,13 @@ def open_suite(path: Path, key: Path | None, split: str | None, limit: int | Non
         raise InputError(f"--key and --split go with a release, and {path} is none. Leave them out.")
     else:
         suite = imug.imug_suite(path) if imug.is_imug(path) else _export_suite(path)
-        suite = replace(suite, items=_sample(suite.items, limit))
+        chosen = _sample((item.id for item in suite.items), limit)
+        suite = replace(suite, items=[item for item in suite.items if item.id in chosen])
     if not suite.items:
         raise InputError(f"{path} has no items to run.")
     for item in suite.items:
         _check(item, path)
     return suite
-
-
-def latest_release(workspace: Path) -> Path:
-    folder = Workspace.open(workspace).root / "releases"
-    releases = [path for path in folder.glob("*") if is_release(path) and not path.name.startswith(".")]
-    if not releases:
-        raise InputError(f"{workspace} has no release. Run `turnloom release`, or name a release's folder.")
-    return max(releases, key=lambda path: [int(n) if n.isdecimal() else -1 for n in path.name.split(".")])
 
 
 def pictures_in(folder: Path) -> Callable[[str], bytes]:
@@ -73,17 +65,18 @@ def pictures_in(folder: Path) -> Callable[[str], bytes]:
 
 
 def _release_suite(release: Release, split: str | None, limit: int | None) -> Suite:
-    stored = list(release.items())
+    stored = [(item.id, name) for item, name in release.items()]
     splits = sorted({name for _, name in stored})
     if split is not None and split not in splits:
         raise InputError(f"{release.folder} has no split '{split}'. It has: {', '.join(splits)}.")
     wanted = [(item, name) for item, name in stored if split in (None, name)]
-    items = [item for item, name in wanted if not release.lacks_answers(name)]
-    withheld = f"The answers of {len(wanted) - len(items):,} items are withheld. Give --key to run them."
-    if wanted and not items:
+    ids = [item for item, name in wanted if not release.lacks_answers(name)]
+    withheld = f"The answers of {len(wanted) - len(ids):,} items are withheld. Give --key to run them."
+    if wanted and not ids:
         raise InputError(withheld)
-    notes = (withheld,) if len(items) < len(wanted) else ()
-    items = _sample(items, limit)
+    notes = (withheld,) if len(ids) < len(wanted) else ()
+    chosen = _sample(ids, limit)
+    items = [item for item, _ in release.items() if item.id in chosen]
     reading = threading.Lock()
 
     def picture(name: str) -> bytes:
@@ -110,9 +103,8 @@ def _export_suite(path: Path) -> Suite:
     return Suite(name, digest([item.id for item in items]), items, pictures_in(file.parent), notes=notes)
 
 
-def _sample(items: list[Item], limit: int | None) -> list[Item]:
-    chosen = set(sorted((item.id for item in items), key=unit_hash)[:limit])
-    return [item for item in items if item.id in chosen]
+def _sample(ids: Iterable[str], limit: int | None) -> set[str]:
+    return set(sorted(ids, key=unit_hash)[:limit])
 
 
 def _check(item: Item, path: Path) -> None:

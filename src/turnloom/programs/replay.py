@@ -1,6 +1,6 @@
 """Golds that follow from a model's own replies: for dynamic turns, and to follow through a mistake."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from turnloom.programs.facts import NO_SCENE, Facts
 from turnloom.programs.interpreter import Run, parse_program, run_program
 from turnloom.programs.values import VoidError, drawing_of
-from turnloom.records.item import Drawing, Item
+from turnloom.records.item import Drawing, Item, Turn
 from turnloom.records.scene import Scene
 
 
@@ -22,13 +22,14 @@ class Gold:
 
 
 def follow_through(
-    item: Item, scene: Scene | None, replies: Mapping[int, Sequence[str]]
+    item: Item, scene: Scene | None, replies: Mapping[int, Sequence[str]], given: Collection[int] = ()
 ) -> list[Gold | None]:
     """Each turn's gold if the earlier text replies are taken as true.
 
     `replies` has, by turn, the option texts or the open answer that the model gave, and nothing for a reply
     that could not be parsed. A turn left out counts as answered with its gold, or on a free turn with the
-    choice that its program supposes; a picture counts as drawn to its target.
+    choice that its program supposes; a picture counts as drawn to its target. On the image turns in
+    `given` the model was handed the reference picture, which shows none of its mistakes.
 
     A gold is None where the replies leave none: one named nothing, or named something of which the turn
     has no clear answer among its options. It is None too where only a judge can tell.
@@ -36,19 +37,25 @@ def follow_through(
     facts = Facts(scene or NO_SCENE)
     history: list[Run] = []
     golds: list[Gold | None] = []
+    fixed: list[Run] = []
+    for turn in item.turns[: max(given, default=0)]:
+        fixed.append(_run(turn, facts, fixed))
     for turn in item.turns:
-        try:
-            run = run_program(parse_program(turn.program), facts, tuple(history))
-        except VoidError:
-            history.append(Run(facts, ()))
-            golds.append(None)
-            continue
+        run = fixed[turn.turn - 1] if turn.turn in given else _run(turn, facts, history)
         golds.append(_gold(run, turn.options))
         if run.answer is not None and turn.turn in replies:
             reply = tuple(replies[turn.turn])
             run = replace(run, answer=replace(run.answer, right=reply) if reply else None)
         history.append(run)
     return golds
+
+
+def _run(turn: Turn, facts: Facts, history: Sequence[Run]) -> Run:
+    """An empty run where the program is void."""
+    try:
+        return run_program(parse_program(turn.program), facts, tuple(history))
+    except VoidError:
+        return Run(facts, ())
 
 
 def _gold(run: Run, options: tuple[str, ...]) -> Gold | None:

@@ -121,10 +121,7 @@ class Item(Record, frozen=True):
     @property
     def depth(self) -> int:
         """Edges on the longest path of dependencies."""
-        depths: dict[int, int] = {}
-        for turn in self.turns:
-            depths[turn.turn] = max((depths.get(edge.turn, 0) + 1 for edge in turn.depends_on), default=0)
-        return max(depths.values(), default=0)
+        return max(depths_of(self.turns).values(), default=0)
 
     @property
     def picture_names(self) -> tuple[str, ...]:
@@ -136,6 +133,14 @@ class Item(Record, frozen=True):
             if name
         )
         return tuple(dict.fromkeys(names))
+
+
+def depths_of(turns: Sequence[Turn]) -> dict[int, int]:
+    """By turn number, the edges on the longest path that ends there."""
+    depths: dict[int, int] = {}
+    for turn in turns:
+        depths[turn.turn] = max((depths.get(edge.turn, 0) + 1 for edge in turn.depends_on), default=0)
+    return depths
 
 
 def item_id(turns: Sequence[Turn]) -> str:

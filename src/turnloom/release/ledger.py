@@ -76,6 +76,29 @@ def find_release(root: Path, name: str) -> Path:
     return folders[version]
 
 
+def latest_release(root: Path) -> Path:
+    """The workspace's highest version, wherever it was written."""
+    workspace = Workspace.open(root)
+    copied = (path for path in (root / "releases").glob("[!.]*") if is_release(path))
+    folders = {read_manifest(path).version: path for path in sorted(copied)} | dict(surviving(workspace))
+    if not folders:
+        raise InputError(f"{root} has no release. Run `turnloom release`, or name a release's folder.")
+    return folders[max(folders, key=_precedence)]
+
+
+def version_numbers(version: str) -> list[int]:
+    return [*map(int, version.partition("-")[0].split(".")), 0, 0][:3]
+
+
+def _precedence(version: str) -> tuple[list[int], bool, list[str]]:
+    """
+    >>> sorted(["1.10.0", "1.9.1", "1.10.0-rc10", "1.10.0-rc2"], key=_precedence)
+    ['1.9.1', '1.10.0-rc2', '1.10.0-rc10', '1.10.0']
+    """
+    label = version.partition("-")[2]
+    return version_numbers(version), not label, [part.zfill(9) for part in re.split(r"(\d+)", label)]
+
+
 def surviving(workspace: Workspace) -> Iterator[tuple[str, Path]]:
     """Each version whose folder is still there, in the order in which they were made."""
     for made in workspace.entries(RELEASES):

@@ -4,13 +4,13 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
-from string import ascii_uppercase
 from typing import Any
 
 import msgspec
 
 from turnloom.errors import InputError
-from turnloom.language.english import mentions, normal_answer
+from turnloom.language.choices import is_right, lettered
+from turnloom.language.english import mentions
 from turnloom.records.base import digest
 from turnloom.records.item import Item, Turn
 from turnloom.records.verdict import TurnVerdict, Verdict
@@ -173,7 +173,7 @@ def _turn(assignment: Assignment, turn: Turn, mode: Mode, controls: Controls) ->
         raise _InvalidError
     if wording:
         defects.append("bad_wording")
-    if reply and not is_right(turn, reply):
+    if reply and not is_right(reply, turn.answers, turn):
         defects.append("wrong_answer")
     return TurnVerdict(turn.turn, defects[0] if defects else "right", reply, wording)
 
@@ -191,16 +191,8 @@ def _reply(turn: Turn, controls: Controls) -> tuple[str, ...]:
         if text := _text(controls, f"reply_{index}"):
             return (text,)
         raise _InvalidError
-    options = dict(zip(ascii_uppercase, turn.options, strict=False))
+    options = lettered(turn.options)
     letters = set(controls.pop(f"{'picks' if turn.multiple else 'pick'}_{index}", []))
     if not letters or not letters <= options.keys() or (len(letters) > 1 and not turn.multiple):
         raise _InvalidError
     return tuple(options[letter] for letter in sorted(letters))
-
-
-def is_right(turn: Turn, reply: tuple[str, ...]) -> bool:
-    if turn.multiple and turn.options:
-        return set(reply) == set(turn.answers)
-    if turn.options:
-        return reply[0] in turn.answers
-    return normal_answer(reply[0]) in map(normal_answer, turn.answers)

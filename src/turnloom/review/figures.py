@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from statistics import median
 
+from turnloom.language.choices import is_right
 from turnloom.records.base import Record
 from turnloom.records.item import Item
 from turnloom.records.reviewing import ErrorBound, Estimate, ReviewerFigures, ReviewSummary
 from turnloom.records.verdict import Verdict
-from turnloom.review.annotations import is_right
 from turnloom.review.rounds import Plant
 from turnloom.review.tally import Case, Tally, decisions
 from turnloom.statistics.acceptance import most_defects_left
@@ -121,7 +121,7 @@ def _baseline(cases: Sequence[Case]) -> Estimate | None:
     """Disputed items count, or the turns that people miss would drop out; rejected ones do not."""
     return _share(
         [
-            (case.item.group, is_right(turn, said.reply))
+            (case.item.group, is_right(said.reply, turn.answers, turn))
             for case in cases
             if case.round.hide_gold and case.item.kind == "chain" and case.decision.status != "rejected"
             for vote in case.votes

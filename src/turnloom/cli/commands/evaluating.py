@@ -33,7 +33,7 @@ def evaluate(
     release: Annotated[
         Path | None,
         typer.Argument(
-            help="A release, a JSONL of items or IMUG-Bench. Unset, the workspace's last release."
+            help="A release, a JSONL of items or IMUG-Bench. Unset, the workspace's highest version."
         ),
     ] = None,
     image_model: ImageModelOption = None,
@@ -65,8 +65,8 @@ def evaluate(
 ) -> None:
     """Run a model on a benchmark, under its own history, the oracle's, and none."""
     from turnloom.evaluate import runs
-    from turnloom.evaluate.suites import latest_release
     from turnloom.records.run import ABLATIONS, HISTORIES, STRATEGIES, RunOptions
+    from turnloom.release.ledger import latest_release
 
     chosen = _names("--histories", histories, HISTORIES) + _names("--ablations", ablations, ABLATIONS)
     if not chosen:

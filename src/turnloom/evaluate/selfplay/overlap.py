@@ -46,9 +46,10 @@ class PromptIndex:
 def benchmark_prompts(path: Path) -> set[str]:
     """The prompts of a release, of IMUG-Bench, or of a JSON, JSONL, CSV, TSV or text file."""
     if is_release(path):
-        items = [item for item, _ in read_items(path)]
-        found = {text for item in items for turn in item.turns for text in (turn.prompt, turn.standalone)}
-        found |= {text for item in items if item.fact for text in (item.fact.statement, item.fact.contrast)}
+        found: set[str | None] = set()
+        for item, _ in read_items(path):
+            found.update(text for turn in item.turns for text in (turn.prompt, turn.standalone))
+            found.update((item.fact.statement, item.fact.contrast) if item.fact else ())
     else:
         inside = (path / "data" / "benchmark.jsonl", path / "benchmark.jsonl")
         found = set(_file_prompts(next(filter(Path.is_file, inside), path)))

@@ -50,7 +50,9 @@ def self_play(
     if not model.draws:
         raise InputError(f"{options.model} cannot draw. Add --image-model, or name a model that can.")
     judge = open_model(options.judge) if options.judge else model
-    avoided = {path.resolve().name: benchmark_prompts(path) for path in avoid}
+    avoided: dict[str, set[str]] = {}
+    for path in avoid:
+        avoided.setdefault(path.resolve().name, set()).update(benchmark_prompts(path))
     measured = _measured_weakness(aim) if aim else {}
     with call_log(out / _WORK, retries) as log:
         played = _played(out)

@@ -11,8 +11,9 @@ import msgspec
 
 from turnloom.files.atomic import replacing
 from turnloom.files.schemas import validate
+from turnloom.language.choices import as_reply, letters_of, with_options
 from turnloom.records.item import Item, Turn
-from turnloom.release.exports.origin import Exported, Origin, asked, gold_letters
+from turnloom.release.exports.origin import Exported, Origin
 
 Message = dict[str, Any]
 
@@ -74,13 +75,15 @@ def _fixed_turns(item: Item) -> list[Turn]:
 def _sample(item: Item, split: str, history: Sequence[Turn], turn: Turn) -> dict[str, Any]:
     earlier = [message for before in history for message in (_question(before), _reply(before))]
     alone = (
-        [_message("user", turn.standalone_images, asked(turn, turn.standalone))] if turn.standalone else []
+        [_message("user", turn.standalone_images, with_options(turn.standalone, turn))]
+        if turn.standalone
+        else []
     )
     return {
         "id": f"{item.id}-{turn.turn}",
         "gold": [*earlier, _question(turn)],
         "none": alone,
-        "target": gold_letters(turn) or turn.answers,
+        "target": letters_of(turn.answers, turn) or turn.answers,
         "metadata": {
             "item": item.id,
             "turn": turn.turn,
@@ -94,13 +97,13 @@ def _sample(item: Item, split: str, history: Sequence[Turn], turn: Turn) -> dict
 
 
 def _question(turn: Turn) -> Message:
-    return _message("user", turn.images, asked(turn))
+    return _message("user", turn.images, with_options(turn.prompt, turn))
 
 
 def _reply(turn: Turn) -> Message:
     if turn.reference_image:
         return _message("assistant", [turn.reference_image], "")
-    return _message("assistant", (), ", ".join(gold_letters(turn)) or turn.answers[0])
+    return _message("assistant", (), as_reply(turn.answers, turn))
 
 
 def _message(role: str, images: Sequence[str], text: str) -> Message:

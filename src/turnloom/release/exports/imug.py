@@ -9,8 +9,9 @@ from typing import Any
 
 import msgspec
 
+from turnloom.language.choices import letters_of, with_options
 from turnloom.records.item import Item, Turn
-from turnloom.release.exports.origin import Exported, Origin, asked, gold_letters
+from turnloom.release.exports.origin import Exported, Origin
 
 _DYNAMIC = "<DYNAMIC>"
 _MOST_OPTIONS = 7
@@ -53,7 +54,10 @@ def _task(turn: Turn, names: dict[str, str]) -> dict[str, Any]:
     return {
         "turn": turn.turn,
         "modality": turn.output,
-        "input": [{"text": asked(turn)}, *({"image": names[name]} for name in turn.images)],
+        "input": [
+            {"text": with_options(turn.prompt, turn)},
+            *({"image": names[name]} for name in turn.images),
+        ],
         "output": {"answer": _answer(turn)} if turn.output == "text" else {"evaluation_points": turn.rubric},
     }
 
@@ -64,7 +68,7 @@ def _answer(turn: Turn) -> str:
         return ""
     if turn.dynamic:
         return _DYNAMIC if turn.resolver == "judge" else ""
-    return ",".join(gold_letters(turn))
+    return ",".join(letters_of(turn.answers, turn))
 
 
 def _reference_links(item: Item) -> Iterator[dict[str, Any]]:

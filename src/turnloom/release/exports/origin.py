@@ -1,17 +1,16 @@
-"""What an export is made from, and the wording and pictures that the formats share."""
+"""What an export is made from, and how its pictures are copied."""
 
 import io
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from string import ascii_uppercase
 
 from turnloom.errors import InputError
 from turnloom.files.atomic import replacing
 from turnloom.files.pictures import decode_picture, upright_rgb
 from turnloom.progress import track
 from turnloom.records.base import Record
-from turnloom.records.item import Item, Turn
+from turnloom.records.item import Item
 from turnloom.records.scene import Scene
 from turnloom.workspace import Workspace, views
 from turnloom.workspace.exports import Stage, stage_items
@@ -70,23 +69,6 @@ def release_origin(release: Release, split: str | None) -> Origin:
     return Origin(
         _only(release.items(), split, splits), lambda _, name: release.picture_bytes(name), release.scenes
     )
-
-
-def asked(turn: Turn, prompt: str | None = None) -> str:
-    """The prompt with its lettered options, and how to reply."""
-    if not turn.options:
-        return prompt or turn.prompt
-    options = (f"{letter}. {option}" for letter, option in zip(ascii_uppercase, turn.options, strict=False))
-    reply = "the letters of all the right options, separated by commas" if turn.multiple else "one letter"
-    return "\n".join([prompt or turn.prompt, *options, f"Answer with {reply}."])
-
-
-def gold_letters(turn: Turn) -> list[str]:
-    return [
-        letter
-        for letter, option in zip(ascii_uppercase, turn.options, strict=False)
-        if option in turn.answers
-    ]
 
 
 def _only(
