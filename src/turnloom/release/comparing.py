@@ -1,20 +1,21 @@
 """What changed between two releases, which version bump fits, and whether scores stay comparable."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
 from typing import Literal
 
 from turnloom.records.base import Record
 from turnloom.records.item import Item
-from turnloom.release.measures import turn_kind
+from turnloom.release.census import Census, Shift
+from turnloom.release.ledger import version_numbers
 from turnloom.release.package import pixel_hash
 from turnloom.release.withholding import content_name, public_item, seed_of
 from turnloom.workspace import Workspace, views
 from turnloom.workspace.packaged import Release
+from turnloom.workspace.spool import SpooledIndex
 from turnloom.workspace.tables import DECISIONS, DROPS
 
 Bump = Literal["none", "patch", "minor", "major"]
-Placed = dict[str, tuple[Item, str]]
 
 _BUMPS: tuple[Bump, ...] = ("major", "minor", "patch", "none")
 _TURN_PARTS = {
@@ -24,17 +25,6 @@ _TURN_PARTS = {
     "rubric": "rubric",
     "pictures": "images",
     "reference picture": "reference_image",
-}
-_FEATURES: dict[str, Callable[[Item, str], Iterable[object]]] = {
-    "split": lambda _, split: [split],
-    "family": lambda item, _: [item.family or item.kind],
-    "task": lambda item, _: [item.task],
-    "turns": lambda item, _: [len(item.turns)],
-    "depth": lambda item, _: [item.depth],
-    "turn kind": lambda item, _: map(turn_kind, item.turns),
-    "answer position": lambda item, _: (
-        position for t in item.turns for position, option in enumerate(t.options, 1) if option in t.answers
-    ),
 }
 _SCORES = {
     "none": "The releases are identical.",
@@ -54,14 +44,6 @@ class Change(Record, frozen=True):
     split: str
     reason: str
     was: str | None = None
-
-
-class Shift(Record, frozen=True):
-    """How one feature's distribution moved. `shares` gives each value's share before and after."""
-
-    feature: str
-    total_variation: float
-    shares: dict[str, tuple[float, float]]
 
 
 class Difference(Record, frozen=True):
@@ -84,34 +66,36 @@ class Difference(Record, frozen=True):
 
 def compare(before: Release, after: Release, workspace: Workspace | None = None) -> Difference:
     """`workspace`, if its selection is `after`, tells why items were removed."""
-    old, new = _placed(before, after), _placed(after, before)
+    old, new = (
+        SpooledIndex(tuple[Item, str], _comparable_items(*pair), lambda placed: placed[0].id)
+        for pair in ((before, after), (after, before))
+    )
+    old_census, new_census = Census(old.values()), Census(new.values())
     redrawn = set(_redrawn(before, after))
     changed = [
         Change(name, item.task, split, reason, name)
         for name, (item, split) in new.items()
         if name in old and (reason := _same_id_change(old[name], (item, split), redrawn))
     ]
-    unchanged = len(old.keys() & new.keys()) - len(changed)
+    lacking = sorted(name for name in old if name not in new)
+    unchanged = len(old) - len(lacking) - len(changed)
     gone = defaultdict(list)
-    for name in sorted(old.keys() - new.keys()):
-        gone[old[name][0].lineage or name].append(old[name])
-    old_groups, old_tasks = ({getattr(item, by) for item, _ in old.values()} for by in ("group", "task"))
+    for name in lacking:
+        gone[old[name][0].lineage or name].append(name)
     added = []
-    for item, split in (new[name] for name in sorted(new.keys() - old.keys())):
+    for item, split in (new[name] for name in sorted(new) if name not in old):
         if gone.get(item.lineage):
-            earlier, _ = gone[item.lineage].pop()
+            earlier, _ = old[gone[item.lineage].pop()]
             changed.append(Change(item.id, item.task, split, _changed_parts(earlier, item), earlier.id))
         else:
-            novelty = (
-                "task" if item.task not in old_tasks else "picture" if item.group not in old_groups else ""
-            )
+            novelty = old_census.lacks(item)
             added.append(Change(item.id, item.task, split, f"new {novelty}" if novelty else "newly selected"))
     retired = {entry.item: f"retired: {entry.reason}" for entry in after.manifest.retired}
-    explain = _removal_reasons(after, new, workspace)
+    explain = _removal_reasons(after, new_census, set(lacking), workspace)
     removed = [
         Change(item.id, item.task, split, retired.get(item.id) or explain(item))
-        for pairs in gone.values()
-        for item, split in pairs
+        for names in gone.values()
+        for item, split in map(old.__getitem__, names)
     ]
     unseen = _may_differ_unseen(before, after)
     bump: Bump = "none" if before.manifest.seal == after.manifest.seal else "patch"
@@ -128,7 +112,7 @@ def compare(before: Release, after: Release, workspace: Workspace | None = None)
         added=tuple(added),
         removed=tuple(removed),
         changed=tuple(changed),
-        shifts=tuple(_shifts(old, new)),
+        shifts=tuple(new_census.shifts_from(old_census)),
         bump=bump,
         bump_made=made,
         fits=_BUMPS.index(made) <= _BUMPS.index(bump),
@@ -143,15 +127,14 @@ def bump_between(before: str, after: str) -> Bump:
     >>> bump_between("1.2.0", "1.2.1"), bump_between("1.2.3", "2"), bump_between("1.0.0-rc1", "1.0.0")
     ('patch', 'major', 'patch')
     """
-    old, new = ([*map(int, version.partition("-")[0].split(".")), 0, 0][:3] for version in (before, after))
+    old, new = version_numbers(before), version_numbers(after)
     differing = (bump for bump, first, second in zip(_BUMPS, old, new, strict=False) if first != second)
     return next(differing, "none" if before == after else "patch")
 
 
-def _placed(release: Release, other: Release) -> Placed:
-    """The items by id. A split that only the other release withholds is masked in the same way."""
+def _comparable_items(release: Release, other: Release) -> Iterator[tuple[Item, str]]:
+    """A split that only the other release withholds is masked in the same way."""
     masked_split = other.manifest.withheld.split if other.manifest.withheld else None
-    placed = {}
     for item, split in release.public_items():
         if split == masked_split and release.manifest.withheld is None:
             if item.kind != "chain":
@@ -159,8 +142,7 @@ def _placed(release: Release, other: Release) -> Placed:
             shown = (release.pictures[name] for turn in item.turns for name in turn.images)
             names = {entry.name: content_name(entry.sha256) for entry in shown if entry.origin != "source"}
             item = public_item(item, seed_of(item, release.manifest.provenance.recipes), names)
-        placed[item.id] = item, split
-    return placed
+        yield item, split
 
 
 def _redrawn(before: Release, after: Release) -> Iterator[str]:
@@ -196,45 +178,29 @@ def _changed_parts(old: Item, new: Item) -> str:
     return "; ".join(changes) or "withheld answers"
 
 
-def _removal_reasons(after: Release, new: Placed, workspace: Workspace | None) -> Callable[[Item], str]:
-    groups, tasks = {item.group for item, _ in new.values()}, {item.task for item, _ in new.values()}
+def _removal_reasons(
+    after: Release, census: Census, ids: Collection[str], workspace: Workspace | None
+) -> Callable[[Item], str]:
     known: dict[str, str] = {}
-    if workspace:
-        for item, outcome in views.judged_items(workspace):
+    if workspace and ids:
+        for item, outcome in views.judged_items(workspace, ids):
             rejected = outcome and outcome.outcome == "reject" and f"rejected by the filter: {outcome.reason}"
             known[item.id] = rejected or "no longer selected"
-        known |= {d.record: d.reason.replace("_", " ") for d in workspace.read(DROPS, "candidates")}
-        decisions = workspace.read(DECISIONS)
+        drops = workspace.read(DROPS, "candidates", only=("record", ids))
+        known |= {drop.record: drop.reason.replace("_", " ") for drop in drops}
+        decisions = workspace.read(DECISIONS, only=("item", ids))
         known |= {d.item: f"rejected in review: {d.reason}" for d in decisions if d.status == "rejected"}
 
     def explain(item: Item) -> str:
         if item.id in known:
             return known[item.id]
-        if item.task not in tasks or item.group not in groups:
-            return f"its {'task' if item.task not in tasks else 'picture'} is gone"
+        if lost := census.lacks(item):
+            return f"its {lost} is gone"
         return (
             "no longer built" if workspace and not after.manifest.withheld else "no longer built or selected"
         )
 
     return explain
-
-
-def _shifts(old: Placed, new: Placed) -> Iterator[Shift]:
-    for feature, values_of in _FEATURES.items():
-        first, second = (
-            _shares(str(value) for pair in placed.values() for value in values_of(*pair))
-            for placed in (old, new)
-        )
-        shares = {
-            value: (first.get(value, 0.0), second.get(value, 0.0)) for value in sorted({*first, *second})
-        }
-        if first and second:
-            yield Shift(feature, round(sum(abs(a - b) for a, b in shares.values()) / 2, 6), shares)
-
-
-def _shares(values: Iterable[str]) -> Mapping[str, float]:
-    counts = Counter(values)
-    return {value: round(count / counts.total(), 6) for value, count in counts.items()}
 
 
 def _hidden(release: Release) -> int:

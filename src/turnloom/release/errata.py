@@ -27,13 +27,14 @@ def retire(workspace: Workspace, ids: Collection[str], reason: str) -> list[ledg
         raise InputError("Say what is wrong with the items, with --reason. The card will print it.")
     with workspace.locked():
         found: dict[str, ledger.Retired] = {}
-        for item, split, recipes in _known_items(workspace):
+        wanted = set(ids)
+        for item, split, recipes in _known_items(workspace, wanted):
             public_id = masked(item.id, seed_of(item, recipes))
-            for name in {item.id, public_id}.intersection(ids).difference(found):
+            for name in ({item.id, public_id} & wanted) - found.keys():
                 found[name] = ledger.Retired(item.id, reason.strip(), split, public_id)
-            if len(found) == len(set(ids)):
+            if len(found) == len(wanted):
                 break
-        if unknown := sorted(set(ids) - set(found)):
+        if unknown := sorted(wanted - found.keys()):
             raise InputError(
                 f"{workspace.root} and its releases have no item {', '.join(unknown)}. "
                 "Give whole ids. Nothing was retired."
@@ -73,10 +74,10 @@ def draft_errata(workspace: Workspace, version: str, earlier: Release) -> tuple[
     return manifest, material
 
 
-def _known_items(workspace: Workspace) -> Iterator[tuple[Item, str | None, Recipes]]:
-    """Released items, the latest release first, and then the built ones, which have no split."""
+def _known_items(workspace: Workspace, ids: set[str]) -> Iterator[tuple[Item, str | None, Recipes]]:
+    """Released items, the latest release first, and then the built ones of `ids`, which have no split."""
     for _, folder in reversed(list(ledger.surviving(workspace))):
         release = ledger.open_with_key(workspace, folder)
         recipes = (release.key_header or release.manifest.provenance).recipes
         yield from ((item, split, recipes) for item, split in release.items())
-    yield from ((item, None, ()) for item in views.items(workspace))
+    yield from ((item, None, ()) for item in views.items(workspace, ids))

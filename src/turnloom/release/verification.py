@@ -13,7 +13,7 @@ from turnloom.files.schemas import schema_problem
 from turnloom.files.text import file_sha256, read_json_lines
 from turnloom.programs.proof import problems
 from turnloom.progress import track
-from turnloom.records.base import Record
+from turnloom.records.base import Record, digest
 from turnloom.records.manifest import CONFIGS
 from turnloom.release.package import scenes_by_key
 from turnloom.release.withholding import content_name, public_item, seed_of
@@ -144,7 +144,7 @@ def _key_problems(release: Release) -> Iterator[str]:
     header = release.key_header
     if header is None:
         return
-    public = {item.id: item for item, split in release.public_items() if split == header.split}
+    public = {item.id: digest(item) for item, split in release.public_items() if split == header.split}
     for item, split in release.items():
         if split == header.split:
             shown = {name for turn in item.turns for name in turn.images}
@@ -153,6 +153,6 @@ def _key_problems(release: Release) -> Iterator[str]:
                 name: content_name(hashlib.sha256(release.picture_bytes(name)).hexdigest()) for name in drawn
             }
             expected = public_item(item, seed_of(item, header.recipes), names)
-            if public.get(expected.id) == expected:
+            if public.get(expected.id) == digest(expected):
                 del public[expected.id]
     yield from (f"Item {item} is not what the key holds." for item in public)

@@ -3,16 +3,18 @@
 from collections.abc import Sequence
 from typing import Any
 
+import pyarrow.parquet as pq
+
 from turnloom.records.base import Record
 from turnloom.records.reviewing import Covered, ReviewerFigures, ReviewSummary
 from turnloom.review.figures import TaskDefects, defects_by_task, error_bound, reviewer_figures, summarise
 from turnloom.review.projects import labeling_link
 from turnloom.review.rounds import known_round
 from turnloom.review.tally import Tally, all_tallies, decisions, in_force
-from turnloom.workspace import Workspace, views
+from turnloom.workspace import Workspace
 from turnloom.workspace.reviews import COVERED, REVIEW_SUMMARY
 from turnloom.workspace.rewordings import REWORDINGS
-from turnloom.workspace.tables import DECISIONS, PATCHES, Table
+from turnloom.workspace.tables import DECISIONS, ITEMS, PATCHES, Table
 
 
 class RoundStatus(Record, frozen=True):
@@ -93,4 +95,8 @@ def round_status(workspace: Workspace, name: str) -> RoundStatus:
 
 
 def _unreviewed(workspace: Workspace, tallies: Sequence[Tally]) -> set[str]:
-    return {item.id for item in views.items(workspace)} - decisions(tallies).keys()
+    """The built items in the rounds' frames that nobody was asked about. Only ids are read."""
+    waiting = {item for each in tallies for item in each.round.frame} - decisions(tallies).keys()
+    keys = workspace.live_shards().get(ITEMS.name, []) if waiting else []
+    columns = (pq.read_table(workspace.shard_path(ITEMS.name, key), columns=["id"])["id"] for key in keys)
+    return {item for column in columns for item in column.to_pylist() if item in waiting}
