@@ -6,8 +6,9 @@ import msgspec
 import pytest
 
 from tests.review.offline import annotation, both, disputes, exported, hand_in, start
-from tests.review.sample import chain, long_chain, sample_workspace, store_items
+from tests.review.sample import chain, long_chain, make_item, opening, sample_workspace, store_items
 from turnloom import InputError
+from turnloom.records.item import Edge
 from turnloom.records.recipe import BuiltRecipe
 from turnloom.review.rounds import VERDICTS
 from turnloom.review.standing import round_status
@@ -172,6 +173,18 @@ def test_a_rewording_is_an_accepted_item_that_lives_as_long_as_its_original(work
 def test_wording_that_makes_the_history_needless_is_refused(workspace):
     task, _ = ruled(workspace, wording_1="What colour is the square?")
     assert decision(workspace, task) == ("pending", "awaiting_expert")
+
+
+@pytest.mark.parametrize(("noun", "status"), [("square", "pending"), ("figure", "rejected")])
+def test_wording_may_not_name_what_an_earlier_prompt_introduced(tmp_path, noun, status):
+    def topic_chain(scene):
+        first, second = opening(scene)
+        pointing = msgspec.structs.replace(second, depends_on=(Edge(1, "reference", "declared"),))
+        return make_item(scene, "chain", "topic", [first, pointing])
+
+    workspace = sample_workspace(tmp_path / "ws", [topic_chain])
+    task, _ = ruled(workspace, wording_1=f"What colour is that {noun}?")
+    assert decision(workspace, task)[0] == status
 
 
 def test_a_rewording_does_not_save_an_item_with_another_defect(workspace):

@@ -11,6 +11,7 @@ import msgspec
 from turnloom.errors import InputError
 from turnloom.language.choices import is_right, lettered
 from turnloom.language.english import mentions
+from turnloom.language.lexicon import lexicon
 from turnloom.records.base import digest
 from turnloom.records.item import Item, Turn
 from turnloom.records.verdict import TurnVerdict, Verdict
@@ -179,10 +180,15 @@ def _turn(assignment: Assignment, turn: Turn, mode: Mode, controls: Controls) ->
 
 
 def _spoils_dependency(wording: str, turn: Turn, item: Item) -> bool:
-    """Whether new wording names what the turn is meant to take from an earlier answer."""
-    parents = (item.turns[edge.turn - 1] for edge in turn.depends_on if edge.kind == "answer")
-    answers = (answer for parent in parents for answer in parent.answers)
-    return any(mentions(wording, answer) and not mentions(turn.prompt, answer) for answer in answers)
+    """Whether new wording names what the turn is meant to take from an earlier answer or prompt."""
+    hidden: list[str] = []
+    for edge in turn.depends_on:
+        parent = item.turns[edge.turn - 1]
+        if edge.kind == "answer":
+            hidden += parent.answers
+        elif edge.kind == "reference" and item.kind == "chain":
+            hidden += (lexicon().name(thing.label) for thing in parent.objects if thing in turn.objects)
+    return any(mentions(wording, name) and not mentions(turn.prompt, name) for name in hidden)
 
 
 def _reply(turn: Turn, controls: Controls) -> tuple[str, ...]:

@@ -28,7 +28,7 @@ COUNTED = {
     "known": "pulled before",
     "skipped": "skips; the task goes to someone else",
     "drafts": "drafts, not yet submitted",
-    "invalid": "not counted: incomplete, an unknown choice, or new wording that names an earlier answer",
+    "invalid": "not counted: incomplete, an unknown choice, or wording that names what a pointer means",
     "edited_by_another": "not counted: changed by someone other than their author",
     "altered_task": "not counted: the task's data was changed; push again for a clean copy",
     "unknown_task": "not counted: the task is not from this round",
