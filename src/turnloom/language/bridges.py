@@ -16,6 +16,8 @@ def names_a_thing(question: str, answer: str) -> bool:
     """
     >>> names_a_thing("What is on the car?", "cat"), names_a_thing("What color is it?", "red")
     (True, False)
+    >>> names_a_thing("What is on the wall?", "picture")
+    False
     """
     plain = re.fullmatch(r"[a-z]{3,}( [a-z]+)?", answer) and answer not in (
         "yes",
@@ -23,7 +25,8 @@ def names_a_thing(question: str, answer: str) -> bool:
         "none",
         "no one",
     )
-    is_noun = answer not in lexicon().attribute_kinds and not answer.endswith("ing")
+    # "The picture" in a later question is the whole one, and not that on the wall.
+    is_noun = answer not in lexicon().attribute_kinds and not re.search(r"ing$|^(picture|photo)s?$", answer)
     asked_for = _ASKS_FOR_A_THING.match(question.lower())
     return bool(plain and is_noun and asked_for) and not any(
         mentions(question, form) for form in forms_of(answer)
