@@ -93,6 +93,14 @@ def test_a_name_in_an_absent_folder_does_not_get_anothers_picture(tmp_path):
     assert summary.skipped == {"missing_image": 2}
 
 
+def test_one_name_in_many_folders_is_told_apart_by_all_of_its_path(tmp_path):
+    pictures = {f"clip{n}/frames/1.jpg": n for n in range(6)}
+    files = {"t.json": captions(*pictures, "clip9/frames/1.jpg"), **pictures}
+    scenes, summary = ingested(tmp_path, write(tmp_path / "in", files))
+    assert [scene.captions for scene in scenes] == [(f"Of {name}",) for name in pictures]
+    assert summary.skipped == {"missing_image": 1}
+
+
 def test_an_id_that_fits_two_corporas_pictures_is_ambiguous(tmp_path):
     rows = [{"image_id": n, "caption": "A dog."} for n in (1, 2)]
     files = {"t.json": rows, "vg/1.jpg": 1, "coco/000000000001.jpg": 2, "coco/000000000002.jpg": 3}

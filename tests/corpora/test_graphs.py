@@ -2,9 +2,12 @@
 
 import json
 
+from msgspec.structs import replace
+
 from tests.corpora.samples import CAT, DOG, VISUAL_GENOME, XTC, golds, ingested, png, write, write_zip
 from tests.scenes import chains_of, write_coco
 from turnloom.records.scene import Relation, Source
+from turnloom.release.splits import Splitter
 
 COLORS = [("brown",), ("white",), ("black",)]
 
@@ -75,6 +78,15 @@ def test_visual_genome_as_it_ships_falls_back_on_cocos_larger_copy(tmp_path):
     write_zip(tmp_path / "vg" / "train2017.zip", pictures)
     (scene,), _ = ingested(tmp_path, tmp_path / "vg" / "objects.json.zip")
     assert (scene.photo.file_name, scene.objects[0].box) == ("train2017/000000000042.jpg", (20, 20, 120, 140))
+
+
+def test_copies_that_look_different_share_a_split_through_the_coco_id(tmp_path):
+    asked = {"questions": [{"image_id": 42, "question_id": 1, "question": "What is it?"}]}
+    files = {"image_data.json": VISUAL_GENOME["image_data.json"], "q.json": asked}
+    scenes, _ = ingested(tmp_path, write(tmp_path / "in", {**files, "7.jpg": 1, "000000000042.jpg": 2}))
+    unlike = [replace(scene, photo=replace(scene.photo, fingerprint="")) for scene in scenes]
+    splitter = Splitter({f"split{number}": 0.01 for number in range(100)}, unlike, [])
+    assert (len(scenes), len({splitter.split_of(scene.key) for scene in scenes})) == (2, 1)
 
 
 def test_exhaustive_boxes_supersede_visual_genomes_on_the_same_picture(tmp_path):

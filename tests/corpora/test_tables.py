@@ -245,11 +245,12 @@ def test_karpathy_and_flickr_captions_join_on_their_picture(tmp_path):
     files = {
         "dataset_coco.json": KARPATHY,
         "results.csv": 'image_name| comment_number| comment\n000000000042.jpg| 0| " Rex " , a dog .\n',
+        "flat.json": [{"image": "val2014/COCO_val2014_000000000042.jpg", "caption": "a dog"}],
         "val2017/000000000042.jpg": 1,
     }
     (scene,), summary = ingested(tmp_path, write(tmp_path / "in", files))
-    assert [file.format for file in summary.files] == ["karpathy", "flickr-captions"]
-    assert set(scene.captions) == {"A dog.", "two dogs", '" Rex ", a dog.'}
+    assert [file.format for file in summary.files] == ["karpathy", "flickr-captions", "karpathy-flat"]
+    assert sorted(scene.captions) == ['" Rex ", a dog.', "A dog.", "two dogs"]
     assert Source("coco", "42") in scene.sources
 
 

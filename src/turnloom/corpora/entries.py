@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -73,6 +74,7 @@ def tidy_caption(caption: str) -> str:
     return re.sub(r" (?=[.,;:!?](?: |$)|'s\b)", "", tidy(caption))
 
 
+@lru_cache(maxsize=2**16)
 def tidy_label(label: str) -> str:
     """
     >>> tidy_label(" Teddy_bear. ")

@@ -15,6 +15,7 @@ from turnloom.progress import notice
 from turnloom.workspace import Workspace
 
 PICTURE_SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff", ".avif"}
+_FEW_FILES = 4
 _ANNOTATION_FOLDERS = ("annotations", "scenes", "questions")
 # COCO's 2014 and 2017 releases name the same photograph differently.
 _COCO_STEM = re.compile(r"(?:coco_[a-z]+\d{4}_)?(\d{12})")
@@ -30,6 +31,7 @@ class _Index:
     def __init__(self, files: list[Listed]) -> None:
         self.by_stem: dict[str, list[Listed]] = defaultdict(list)
         self.by_coco_id: dict[str, list[Listed]] = defaultdict(list)
+        self._by_folder: dict[tuple[str, ...], dict[str, list[Listed]]] = {}
         for file in files:
             base = _folded(file.name.rpartition("/")[2])
             if (stem := _stem(base)) != base:
@@ -43,6 +45,20 @@ class _Index:
             return exact or self.by_coco_id.get(str(int(match[1])), [])
         # Visual Genome's 9.jpg and COCO's 000000000009.jpg are different photographs.
         return exact + self.by_coco_id.get(stem, []) if is_id else exact
+
+    def narrowed(self, files: list[Listed], wanted: tuple[str, ...]) -> list[Listed]:
+        """Thousands of folders may each hold a `0001.jpg`, too many to compare every name with."""
+        for depth in range(2, len(wanted) + 1):
+            if len(files) <= _FEW_FILES:
+                break
+            key = (_stem(wanted[-1]), *wanted[1 - depth : -1])
+            if key not in self._by_folder:
+                self._by_folder[key] = defaultdict(list)
+                for file in files:
+                    folders = parts_of(f"{file.root}/{file.name}")[: 1 - depth]
+                    self._by_folder[key][folders[-1] if folders else ""].append(file)
+            files = self._by_folder[key].get(wanted[-depth], [])
+        return files
 
 
 class PictureFinder:
@@ -60,7 +76,7 @@ class PictureFinder:
         wanted = parts_of(file_name or image_id)
         best, best_fit = list[Listed](), -1.0
         for index in self._indexes():
-            found = index.named(_stem(wanted[-1]), not file_name)
+            found = index.narrowed(index.named(_stem(wanted[-1]), not file_name), wanted)
             fits = [fit(file, wanted) for file in found]
             if found and max(fits) > best_fit:
                 best_fit = max(fits)

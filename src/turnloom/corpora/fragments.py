@@ -1,6 +1,7 @@
 """Puts a file's entries on their pictures, as fragments of scenes in shards that are sorted by key."""
 
 import hashlib
+import sys
 from array import array
 from collections import defaultdict
 from collections.abc import Mapping
@@ -49,7 +50,7 @@ def fragment_jobs(
         if len(stored) < len(results):
             drops.append(_unreadable(spooled, subject, next(r for r in results if isinstance(r, str))))
             continue
-        key = Path(stored[0].photo.name).stem if stored else subject.image_id
+        key = sys.intern(Path(stored[0].photo.name).stem) if stored else subject.image_id
         by_key[key].append((stored, tuple(picture.name for picture in subject.pictures), subject.offsets))
     jobs = [
         FragmentJob(workspace, spooled.file, spooled.input.name, code_state(), {k: by_key[k] for k in run})

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 
 from msgspec import Struct, field
@@ -89,6 +90,7 @@ def attribute_of(word: str) -> Attribute:
     return Attribute(lexicon().attribute_kinds.get(word, "other"), word)
 
 
+@lru_cache(maxsize=2**16)
 def free_attribute(words: str) -> Attribute:
     """Free text that names a colour is one, so that a "brown and white" dog is not plainly brown."""
     attribute = attribute_of(words)

@@ -93,8 +93,11 @@ def ingest(
         with engine.connected():
             pictures = (p for each in spooled for subject in each.subjects for p in subject.pictures)
             photos = stored_photos(workspace, pictures, engine)
-            files = [_file(each, *fragment_jobs(workspace, each, photos)) for each in spooled]
-            del spooled, photos
+            files = []
+            while spooled:
+                # Popped, so that each file's index of entries is held once.
+                each = spooled.pop(0)
+                files.append(_file(each, *fragment_jobs(workspace, each, photos)))
             scenes, parts = _commit(workspace, files, engine)
         skipped = _tally(drop for part in parts for drop in workspace.read(DROPS, f"ingest/{part}"))
     return IngestSummary(scenes, skipped, tuple(file.source for file in files))
@@ -148,11 +151,7 @@ def _usable(spooled: list[Spooled]) -> list[Spooled]:
     fruitful = {each.input.container for each in spooled if each.subjects} - {None}
     for each in (each for each in spooled if not each.subjects):
         faults = [drop for drop in each.drops if drop.reason.endswith("_image")] or each.drops
-        cause = (
-            f"{faults[0].record}: {faults[0].detail}"
-            if faults
-            else "It has no records."
-        )
+        cause = f"{faults[0].record}: {faults[0].detail}" if faults else "It has no records."
         message = f"Nothing in {each.input.path or each.input.name} can be used. {cause}"
         if each.input.container not in fruitful:
             raise InputError(message)

@@ -1,5 +1,6 @@
 """Joins what several files say about one picture into a single scene, whatever their order."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 
@@ -34,7 +35,7 @@ def join_fragments(fragments: Sequence[Scene]) -> tuple[Scene, list[Drop]]:
         sources=tuple(dict.fromkeys(source for fragment in ordered for source in fragment.sources)),
         relations=tuple(r for r in lead.relations if r.subject in keys and r.object in keys),
         photo=min(photos, key=lambda photo: (not photo.licence, not photo.url), default=None),
-        captions=tuple(dict.fromkeys(caption for fragment in ordered for caption in fragment.captions)),
+        captions=_joined_captions(ordered),
         questions=_without_disputes(_joined_questions(ordered)),
         steps=max((fragment.steps for fragment in ordered), key=len),
     )
@@ -109,6 +110,17 @@ def _with_caption_colors(scene: Scene) -> Scene:
             thing = replace(thing, attributes=(*thing.attributes, Attribute("color", said.color)))
         objects.append(thing)
     return replace(scene, objects=tuple(objects))
+
+
+def _joined_captions(fragments: Sequence[Scene]) -> tuple[str, ...]:
+    """Karpathy's files respell COCO's captions, and a caption must not agree with itself."""
+    captions: dict[str, str] = {}
+    for fragment in fragments:
+        earlier = set(captions.values()) if fragment.captions else set()
+        for caption in fragment.captions:
+            if (letters := re.sub(r"\W", "", caption.lower())) not in earlier:
+                captions[caption] = letters
+    return tuple(captions)
 
 
 def _joined_questions(fragments: Sequence[Scene]) -> tuple[Question, ...]:

@@ -1,6 +1,7 @@
 """Reads an input to its end, onto the workspace's disk, and works out which picture each entry is about."""
 
 import hashlib
+import sys
 from array import array
 from collections import defaultdict
 from collections.abc import Iterator
@@ -112,7 +113,7 @@ def _wanted_by(entry: Entry) -> _Wanted:
 
 
 def _picture(root: Path, name: str) -> Picture:
-    return Picture(digest(ascii(f"{root}/{name}"), stamp(root / name), size=32), root, name)
+    return Picture(sys.intern(digest(ascii(f"{root}/{name}"), stamp(root / name), size=32)), root, name)
 
 
 def _located(wanted: dict[_Wanted, "array[int]"], finder: PictureFinder) -> dict[str, list[Listed]]:

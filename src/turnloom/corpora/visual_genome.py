@@ -1,6 +1,7 @@
 """Visual Genome's files, each a list of pictures. Its labels are free text, so none counts as exhaustive."""
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -157,18 +158,18 @@ def _graph(row: _Picture, where: str, drops: list[Drop]) -> tuple[list[SceneObje
 
 
 def _scene_object(thing: _Object) -> SceneObject:
-    label, *others = thing.names or [""]
-    # A "brown dog" is a second dog too, so that the first is not "the dog".
-    heads = [name.rpartition(" ")[2] for name in (label, *others) if name not in noun_forms()]
-    forms = [noun_forms()[name] for name in (label, *others, *heads) if name in noun_forms()]
-    aliases = {*others, *heads, *(singular for singular, several in forms if not several)} - {label}
-    return SceneObject(
-        thing.key,
-        label,
-        (thing.x, thing.y, thing.w, thing.h),
-        tuple(free_attribute(word) for word in thing.attributes or () if tidy_label(word)),
-        aliases=tuple(sorted(aliases)),
-    )
+    names = thing.names or [""]
+    attributes = tuple(free_attribute(word) for word in thing.attributes or () if tidy_label(word))
+    box = (thing.x, thing.y, thing.w, thing.h)
+    return SceneObject(thing.key, names[0], box, attributes, aliases=_aliases(*names))
+
+
+@lru_cache(maxsize=2**16)
+def _aliases(*names: str) -> tuple[str, ...]:
+    """A "brown dog" or a "puppy" is a second dog too, so that the first is not "the dog"."""
+    heads = [name.rpartition(" ")[2] for name in names if name not in noun_forms()]
+    forms = [noun_forms()[name] for name in (*names, *heads) if name in noun_forms()]
+    return tuple(sorted({*names, *heads, *(label for label, several in forms if not several)} - {names[0]}))
 
 
 def _mentioned(region: _Region) -> Iterator[SceneObject]:

@@ -43,7 +43,9 @@ def open_unpacked(path: Path) -> Iterator[IO[bytes]]:
     with open_stored(path) as stored:
         gzipped = stored.read(2) == b"\x1f\x8b"
         stored.seek(0)
-        yield cast(IO[bytes], _Gunzipped(stored, path)) if gzipped else stored
+        if gzipped:
+            _check_gzip(path.absolute(), stamp(path))
+        yield cast(IO[bytes], gzip.GzipFile(fileobj=stored)) if gzipped else stored
 
 
 def is_zip(path: Path) -> bool:
@@ -87,22 +89,12 @@ def refuse_expansion(path: Path, packed: int, unpacked: int) -> None:
         )
 
 
-class _Gunzipped(gzip.GzipFile):
-    def __init__(self, packed: IO[bytes], path: Path) -> None:
-        super().__init__(fileobj=packed, mode="rb")
-        self._packed, self._path = packed, path
-
-    def read(self, size: int | None = -1) -> bytes:
-        if size is None or size < 0:
-            return b"".join(iter(lambda: self.read(2**20), b""))
-        return self._checked(super().read(size))
-
-    def read1(self, size: int = -1) -> bytes:
-        return self._checked(super().read1(size))
-
-    def _checked(self, chunk: bytes) -> bytes:
-        refuse_expansion(self._path, self._packed.tell(), self.tell())
-        return chunk
+@lru_cache(maxsize=64)
+def _check_gzip(path: Path, version: tuple[int, int]) -> None:
+    """Decompress it once for nothing, since reading the records up to the limit would take minutes."""
+    with open_stored(path) as stored, gzip.GzipFile(fileobj=stored) as unpacked:
+        while unpacked.read(2**20):
+            refuse_expansion(path, stored.tell(), unpacked.tell())
 
 
 class _ZipStream(io.FileIO):

@@ -16,6 +16,7 @@ from turnloom.workspace.tables import Table
 NEAR_BITS = 6
 """Two pictures are near-duplicates if their 64-bit fingerprints differ in no more bits than this."""
 
+_IDS_FROM = {"vqav2": "coco", "aokvqa": "coco", "gqa": "vg"}
 _BLOCK = 512
 _BITS_SET = np.array([value.bit_count() for value in range(2**16)], dtype=np.uint8)
 
@@ -83,7 +84,7 @@ def _clusters(scenes: Iterable[Scene], pins: Sequence[Pin]) -> Iterator[set[str]
     looks: defaultdict[int, set[str]] = defaultdict(set)
     for scene in scenes:
         for source in scene.sources:
-            sharing[source].add(scene.key)
+            sharing[_IDS_FROM.get(source.corpus, source.corpus), source.image_id].add(scene.key)
         for photo in filter(None, (scene.photo, *(step.photo for step in scene.steps))):
             sharing[photo.name].add(scene.key)
             if photo.fingerprint:
