@@ -8,6 +8,7 @@ from turnloom.filter.cache import ReadingCache
 from turnloom.filter.probes import Probe, Reading
 from turnloom.filter.runs import recorded
 from turnloom.filter.thresholds import DEFAULT_THRESHOLDS
+from turnloom.pipeline.releasing import _filter_record
 from turnloom.records.filtering import FilterSettings
 from turnloom.records.patch import Patch
 from turnloom.records.premise import Premise
@@ -59,6 +60,15 @@ def test_a_run_records_its_thresholds_and_mixed_runs_state_only_what_they_share(
     assert first.reject_below["answer"] == DEFAULT_THRESHOLDS.reject["answer"]
     assert mixed.reject_below == first.reject_below and "unique" not in mixed.review_below
     assert recorded(workspace, [runs[0], ""]) is None
+
+
+def test_the_manifest_states_the_thresholds_that_flags_set(workspace):
+    commit(workspace, SCENES, "all", [scene_with("a", CLEAR)])
+    commit(workspace, ITEMS, "all", [voted("1", "a")])
+    for reject_below in (0.1, 0.25):
+        filter_items(workspace, reject_below=reject_below, review_below=0.7)
+    stated = _filter_record(workspace)
+    assert (stated.reject_below["visible"], stated.review_below["visible"]) == (0.25, 0.7)
 
 
 def test_a_damaged_file_of_readings_counts_as_empty(workspace):

@@ -7,7 +7,7 @@ from turnloom.records.base import Record
 from turnloom.records.filtering import Check
 from turnloom.records.manifest import FilterRecord
 from turnloom.workspace import Workspace
-from turnloom.workspace.tables import Table
+from turnloom.workspace.tables import OUTCOMES, Table
 
 
 class ModelUsed(Record, frozen=True):
@@ -30,6 +30,16 @@ class FilterRun(Record, frozen=True):
 
 
 RUNS = Table("filter_runs", FilterRun)
+
+
+class _OutcomeRun(Record, frozen=True):
+    margin: float | None = None
+    run: str = ""
+
+
+def runs_in_force(workspace: Workspace) -> set[str]:
+    """The runs that gave the stored outcomes their scores."""
+    return {row.run for row in workspace.read(Table(OUTCOMES.name, _OutcomeRun)) if row.margin is not None}
 
 
 def run_record(run: str, models: Mapping[str, str], thresholds: Thresholds) -> FilterRun:

@@ -161,6 +161,11 @@ def _pass_gates(
 
 def _filter_record(workspace: Workspace) -> FilterRecord | None:
     """The models and thresholds behind the stored outcomes. Null if no item had a premise to score."""
+    from turnloom.filter.runs import recorded, runs_in_force
+
+    if stored := recorded(workspace, runs_in_force(workspace)):
+        return replace(stored, models=dict(sorted((portable_name(n), r) for n, r in stored.models.items())))
+    # An earlier turnloom stored no such record, so it is worked out from the outcomes and the recipe.
     scored = [
         outcome for _, outcome in views.judged_items(workspace) if outcome and outcome.margin is not None
     ]

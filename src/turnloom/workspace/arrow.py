@@ -39,7 +39,8 @@ def read_records(record: type[R], path: Path, only: Only | None = None) -> Itera
     """Stream a Parquet file. Columns that it lacks take the record's defaults."""
     rows_type: Any = list.__class_getitem__(record)
     with pq.ParquetFile(path) as shard:
-        for batch in shard.iter_batches(batch_size=512, use_threads=False):
+        columns = [name for name in shard.schema_arrow.names if name in arrow_schema(record).names]
+        for batch in shard.iter_batches(batch_size=512, columns=columns, use_threads=False):
             if only:
                 column, wanted = only
                 batch = batch.filter([value in wanted for value in batch[column].to_pylist()])

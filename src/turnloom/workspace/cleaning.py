@@ -35,5 +35,5 @@ def _dead_shards(workspace: Workspace) -> Iterator[Path]:
 
 
 def _scratch(workspace: Workspace) -> Iterator[Path]:
-    for folder in (".", "tables/*", "images/*", "releases", "keys"):
+    for folder in (".", "tables/*", "images/*", "readings/*/*", "releases", "keys"):
         yield from workspace.root.glob(f"{folder}/{SCRATCH_PATTERN}")
