@@ -157,6 +157,20 @@ def test_a_factual_correction_is_logged_once(workspace, controls, patch):
     assert decision(workspace, task) == ("rejected", "wrong_answer")
 
 
+def test_an_expert_who_rules_again_takes_the_earlier_correction_back(workspace):
+    def labels():
+        return {thing.label for scene in views.scenes(workspace) for thing in scene.objects}
+
+    before = labels()
+    task, dispute = ruled(workspace, fact_0="box")
+    assert labels() == before | {"box"}
+    hand_in(workspace, exported(dispute, annotation(3, fact_0="tile")))
+    assert labels() == before | {"tile"}
+    hand_in(workspace, exported(dispute, annotation(3)))
+    assert labels() == before and len(workspace.entries(PATCHES)) == 2
+    assert decision(workspace, task) == ("accepted", "")
+
+
 def test_a_rewording_is_an_accepted_item_that_lives_as_long_as_its_original(workspace):
     built = list(views.items(workspace))
     task, _ = ruled(workspace, wording_1="Which colour has the shape you named?")

@@ -10,13 +10,15 @@ from turnloom.review.pull import Pulled, pull
 from turnloom.review.standing import settle
 from turnloom.workspace import Workspace, views
 from turnloom.workspace.rewordings import REWORDED_PART, REWORDINGS, refresh_rewordings
-from turnloom.workspace.tables import ITEMS, OUTCOMES, PATCHES, Table
+from turnloom.workspace.spool import Spool, SpooledIndex
+from turnloom.workspace.tables import OUTCOMES, PATCHES, WITHDRAWN, Table
 
 
 class Applied(Record, frozen=True):
     """The corrections that the items reflect. Stored last, so that an interrupted run is repeated."""
 
     patches: int
+    """How many were logged, and how many withdrawn, added up."""
     rewordings: str
 
 
@@ -39,11 +41,12 @@ def pull_and_correct(
 
 def apply_corrections(workspace: Workspace) -> Corrections:
     """Rebuild what rests on a corrected fact, reword what was badly put, and filter the new items."""
-    due = Applied(len(workspace.entries(PATCHES)), digest(list(workspace.read(REWORDINGS))))
+    changes = len(workspace.entries(PATCHES)) + workspace.count(WITHDRAWN)
+    due = Applied(changes, digest(list(workspace.read(REWORDINGS))))
     done = next(workspace.read(APPLIED), Applied(0, digest([])))
     if due == done:
         return Corrections()
-    before = {item.id for item in views.items(workspace)}
+    before = views.item_ids(workspace)
     if due.patches != done.patches:
         from turnloom.build import rebuild
 
@@ -52,21 +55,25 @@ def apply_corrections(workspace: Workspace) -> Corrections:
     _filter_new_items(workspace)
     settle(workspace)
     workspace.replace(APPLIED, [due])
-    new = {item.id for item in views.items(workspace)} - before
-    reworded = new.intersection(item.id for item in workspace.read(ITEMS, REWORDED_PART))
+    new = views.item_ids(workspace) - before
+    reworded = new & views.item_ids(workspace, REWORDED_PART)
     return Corrections(rebuilt=len(new - reworded), reworded=len(reworded))
 
 
 def _filter_new_items(workspace: Workspace) -> None:
     """Premises that were judged keep their outcome, which may have come from other options of `filter`."""
-    by_basis = {outcome.basis: outcome for outcome in workspace.read(OUTCOMES)}
-    outcomes: dict[str, FilterOutcome | None] = {}
+    by_basis = SpooledIndex(FilterOutcome, workspace.read(OUTCOMES), lambda outcome: outcome.basis)
+    outcomes: Spool[FilterOutcome] = Spool(FilterOutcome)
+    unjudged = set()
     for item, own in views.judged_items(workspace):
-        alike = by_basis.get(filter_basis(item))
-        outcomes[item.id] = own or (alike and replace(alike, item=item.id))
-    if None in outcomes.values():
+        if alike := own or by_basis.get(filter_basis(item)):
+            outcomes.append(replace(alike, item=item.id))
+        else:
+            unjudged.add(item.id)
+    if unjudged:
         from turnloom.filter import filter_items
 
         filter_items(workspace)
-        outcomes = {fresh.item: outcomes[fresh.item] or fresh for fresh in workspace.read(OUTCOMES)}
-    workspace.replace(OUTCOMES, filter(None, outcomes.values()))
+        for fresh in workspace.read(OUTCOMES, only=("item", unjudged)):
+            outcomes.append(fresh)
+    workspace.replace(OUTCOMES, outcomes)

@@ -14,7 +14,7 @@ from turnloom.records.item import Item, Turn
 from turnloom.records.manifest import CONFIGS, Contents, FilterRecord, Floor, FunnelStep, Provenance
 from turnloom.release.candidates import Selection
 from turnloom.workspace import Workspace, views
-from turnloom.workspace.tables import DROPS, PATCHES, SCENES, SOURCES
+from turnloom.workspace.tables import DROPS, SCENES, SOURCES
 
 
 def contents_of(placed: Iterable[tuple[Item, str]]) -> Contents:
@@ -75,7 +75,7 @@ def provenance_of(
             _portable(json.loads(msgspec.json.encode(each.recipe))) for each in views.built_recipes(workspace)
         ),
         sources=tuple(sorted(workspace.read(SOURCES), key=lambda source: (source.name, source.sha256))),
-        corrections=len(workspace.entries(PATCHES)),
+        corrections=len(views.patches_in_force(workspace)),
         filter=filter_record,
         funnel=funnel,
     )

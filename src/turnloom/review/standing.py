@@ -3,18 +3,17 @@
 from collections.abc import Sequence
 from typing import Any
 
-import pyarrow.parquet as pq
-
 from turnloom.records.base import Record
+from turnloom.records.patch import Patch
 from turnloom.records.reviewing import Covered, ReviewerFigures, ReviewSummary
 from turnloom.review.figures import TaskDefects, defects_by_task, error_bound, reviewer_figures, summarise
 from turnloom.review.projects import labeling_link
-from turnloom.review.rounds import known_round
+from turnloom.review.rounds import VERDICTS, known_round
 from turnloom.review.tally import Tally, all_tallies, decisions, in_force
 from turnloom.workspace import Workspace
 from turnloom.workspace.reviews import COVERED, REVIEW_SUMMARY
 from turnloom.workspace.rewordings import REWORDINGS
-from turnloom.workspace.tables import DECISIONS, ITEMS, PATCHES, Table
+from turnloom.workspace.tables import DECISIONS, ITEMS, PATCHES, WITHDRAWN, Table
 
 
 class RoundStatus(Record, frozen=True):
@@ -41,7 +40,8 @@ class RoundStatus(Record, frozen=True):
 
 def settle(workspace: Workspace) -> None:
     """Store decisions, corrections and figures. They all follow from the log, so a rerun changes nothing."""
-    tallies = in_force(all_tallies(workspace))
+    everything = all_tallies(workspace)
+    tallies = in_force(everything)
     cases = [case for each in tallies for case in each.cases]
     logged = set(workspace.entries(PATCHES))
     rulings = sorted((case.ruling for case in cases if case.ruling), key=lambda ruling: ruling.updated)
@@ -59,10 +59,18 @@ def settle(workspace: Workspace) -> None:
     tables: dict[Table[Any], Sequence[Any]] = {
         DECISIONS: sorted(decisions(tallies).values(), key=lambda decision: decision.item),
         REWORDINGS: [rewording for case in cases if (rewording := case.rewording)],
+        WITHDRAWN: _withdrawn(workspace, everything),
         REVIEW_SUMMARY: [summarise(voted, error)] if voted else [],
         COVERED: [Covered(item) for item in sorted(covered)],
     }
     workspace.commit({(table, "all"): [workspace.write_shard(table, rows)] for table, rows in tables.items()})
+
+
+def _withdrawn(workspace: Workspace, tallies: Sequence[Tally]) -> list[Patch]:
+    """The logged corrections of rulings that a later one on the same item has replaced."""
+    standing = {case.ruling.key for each in tallies for case in each.cases if case.ruling}
+    replaced = {verdict.key for verdict in workspace.entries(VERDICTS)} - standing
+    return [patch for patch in workspace.entries(PATCHES) if patch.origin in replaced]
 
 
 def round_status(workspace: Workspace, name: str) -> RoundStatus:
@@ -95,8 +103,6 @@ def round_status(workspace: Workspace, name: str) -> RoundStatus:
 
 
 def _unreviewed(workspace: Workspace, tallies: Sequence[Tally]) -> set[str]:
-    """The built items in the rounds' frames that nobody was asked about. Only ids are read."""
+    """The built items in the rounds' frames that nobody was asked about."""
     waiting = {item for each in tallies for item in each.round.frame} - decisions(tallies).keys()
-    keys = workspace.live_shards().get(ITEMS.name, []) if waiting else []
-    columns = (pq.read_table(workspace.shard_path(ITEMS.name, key), columns=["id"])["id"] for key in keys)
-    return {item for column in columns for item in column.to_pylist() if item in waiting}
+    return waiting.intersection(workspace.column(ITEMS, "id")) if waiting else waiting

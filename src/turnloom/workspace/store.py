@@ -133,6 +133,12 @@ class Workspace:
         for key in _keys(parts) if part is None else parts.get(part, []):
             yield from self.read_shard(table, key, only)
 
+    def column(self, table: Table[R], name: str, part: str | None = None) -> Iterator[Any]:
+        parts = self.parts(table)
+        for key in _keys(parts) if part is None else parts.get(part, []):
+            with pq.ParquetFile(self.shard_path(table.name, key)) as shard:
+                yield from shard.read([name])[name].to_pylist()
+
     def count(self, table: Table[R]) -> int:
         paths = (self.shard_path(table.name, key) for key in _keys(self.parts(table)))
         return sum(pq.read_metadata(path).num_rows for path in paths)

@@ -40,6 +40,8 @@ OUTCOMES = Table("outcomes", FilterOutcome)
 DECISIONS = Table("decisions", Decision)
 SELECTED = Table("selected", Selected)
 DROPS = Table("drops", Drop)
+WITHDRAWN = Table("withdrawn_patches", Patch)
+"""Logged corrections whose ruling an expert has since changed."""
 
 PATCHES = Log("patches", Patch)
 

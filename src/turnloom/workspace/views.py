@@ -13,16 +13,21 @@ from turnloom.records.recipe import BuiltRecipe, Recipe
 from turnloom.records.scene import Scene
 from turnloom.workspace.spool import SpooledIndex
 from turnloom.workspace.store import Workspace
-from turnloom.workspace.tables import ITEMS, OUTCOMES, PATCHES, RECIPES, SCENES, SELECTED
+from turnloom.workspace.tables import ITEMS, OUTCOMES, PATCHES, RECIPES, SCENES, SELECTED, WITHDRAWN
 
 
 class UnfilteredError(InputError):
     """An item has no current outcome."""
 
 
+def patches_in_force(workspace: Workspace) -> list[Patch]:
+    withdrawn = set(workspace.read(WITHDRAWN))
+    return [patch for patch in workspace.entries(PATCHES) if patch not in withdrawn]
+
+
 def patches_by_scene(workspace: Workspace) -> dict[str, list[Patch]]:
     patches = defaultdict(list)
-    for patch in workspace.entries(PATCHES):
+    for patch in patches_in_force(workspace):
         patches[patch.scene].append(patch)
     return dict(patches)
 
@@ -52,6 +57,10 @@ def items(workspace: Workspace, ids: Container[str] | None = None) -> Iterator[I
         if item.id not in seen:
             seen.add(item.id)
             yield item
+
+
+def item_ids(workspace: Workspace, part: str | None = None) -> set[str]:
+    return set(workspace.column(ITEMS, "id", part))
 
 
 def judged_items(
