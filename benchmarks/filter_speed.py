@@ -1,11 +1,11 @@
 """The filter's speed on the premises of a real build, against plain ways to run the same models.
 
-    python benchmarks/filter_speed.py DATA [--device D] [--corpus NAME] [--rounds N] [--pictures N]
+    python benchmarks/filter_speed.py DATA [--device D] [--precision P] [--corpus NAME] [--pictures N]
 
-Every path is charged for the same distinct probes, so sharing a premise among items earns nothing,
-except in the one line that says so. Loading the models is left out, and reading the pictures is counted.
-The paths take turns in each round, so a busy machine slows them alike. The plain paths are timed on a
-sample of each round's probes and scaled up.
+Every path is charged for the same distinct probes, so sharing a premise among items earns nothing.
+Reading the pictures is counted. Loading the models and encoding the matcher's captions happen once in a
+run, and are left out. The paths take turns in each round, so a busy machine slows them alike. The plain
+paths are timed on a sample of each round's probes and scaled up.
 """
 
 import argparse
@@ -24,19 +24,21 @@ from turnloom import progress
 from turnloom.build.stage import build
 from turnloom.filter.backends import load_backend
 from turnloom.filter.backends.hardware import find_hardware
+from turnloom.filter.backends.int8 import Int8Linear
 from turnloom.filter.engine import Worker, run_probes
+from turnloom.filter.evidence import FOUND, MATCHED
 from turnloom.filter.page import percent
 from turnloom.filter.panel import DEFAULT_MODEL, MODEL, Panel, probes_by_role
-from turnloom.filter.stage import subjects
+from turnloom.filter.subjects import blocks, subjects
 from turnloom.filter.thresholds import DEFAULT_THRESHOLDS
 from turnloom.records.filtering import FilterSettings
 from turnloom.records.recipe import Recipe
 from turnloom.statistics.cluster_robust import numbered, share_estimate
 from turnloom.workspace.executor import IN_PROCESS
 
-TUNED, ONE_CALL = "tuned", "one float32 call per probe"
-UNSHARED = "the same, with each item's probes asked afresh"
-PLAIN_BATCH = 2
+TUNED, ONE_CALL, BATCHED = "tuned", "one float32 call per probe", "plain bfloat16 batches"
+SHARED = "bfloat16, picture encoded once"
+SAMPLED_CALLS = 2
 
 
 class Stock:
@@ -48,9 +50,9 @@ class Stock:
         self.model = BlipForQuestionAnswering.from_pretrained(DEFAULT_MODEL)
         hardware.place(self.model)
 
-    def generate(self, picture, probes):
+    def generate(self, picture, probe):
         """As on the model card."""
-        inputs = self.processor(self.load(picture), probes[0].question, return_tensors="pt")
+        inputs = self.processor(self.load(picture), probe.question, return_tensors="pt")
         return self.model.generate(**inputs.to(self.hardware.device), max_new_tokens=6).cpu()
 
     def batch(self, picture, probes, shared=False):
@@ -69,6 +71,63 @@ class Stock:
         return reply.logits[:, 0].float().softmax(-1).cpu()
 
 
+class Paths:
+    """The ways to run one model. For the detector and the matcher, the plain ones use our own back ends."""
+
+    def __init__(self, panel, role, arguments, load):
+        self.load, self.stock = load, None
+        tuned, full, half = (
+            find_hardware(arguments.device, one)[0] for one in (arguments.precision, "float32", "bfloat16")
+        )
+        self.tuned, self.full = (
+            Worker(load_backend(panel.checkpoint(role), h), h.batch) for h in (tuned, full)
+        )
+        if role == MODEL:
+            self.stock = Stock(full, load), Stock(half, load)
+        else:
+            self.half = Worker(load_backend(panel.checkpoint(role), half), half.batch)
+
+    def run(self, worker, asked):
+        return list(run_probes([worker], asked, self.load))
+
+    def one_call(self, picture, probe):
+        return (
+            self.stock[0].generate(picture, probe) if self.stock else self.run(self.full, {picture: [probe]})
+        )
+
+    def batched(self, picture, probes):
+        if self.stock:
+            return self.stock[1].batch(picture, probes)
+        rows = {number: [probe] for number, probe in enumerate(probes)}
+        return list(run_probes([self.half], rows, lambda _: self.load(picture)))
+
+    def seconds(self, asked):
+        """For each path, the wall and processor seconds that all of `asked` takes."""
+        total = sum(map(len, asked.values()))
+        picture, probes = min(asked.items(), key=lambda pair: abs(len(pair[1]) - total / len(asked)))
+        if probes[0].crop:
+            # Each of these encodes the captions that it has not met.
+            self.run(self.tuned, asked), self.run(self.full, {picture: probes}), self.batched(picture, probes)
+        calls = [timed(self.one_call, picture, probe) for probe in probes[:SAMPLED_CALLS]]
+        times = {
+            TUNED: timed(self.run, self.tuned, asked),
+            ONE_CALL: np.mean(calls, axis=0) * total,
+            BATCHED: timed(self.batched, picture, probes) * total / len(probes),
+        }
+        if self.stock:
+            times[SHARED] = timed(self.stock[1].batch, picture, probes, True) * len(asked)
+        return times
+
+    def operations(self, asked):
+        attention = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu
+        mapping = {attention: lambda q, k, v, *_, **__: sdpa_flop_count(q, k, v)}
+        if next(iter(asked.values()))[0].crop:
+            self.run(self.full, asked)
+        with FlopCounterMode(display=False, custom_mapping=mapping) as counter:
+            self.run(self.full, asked)
+        return counter.get_total_flops()
+
+
 def timed(function, *arguments):
     """Wall and processor seconds."""
     start = np.array([time.perf_counter(), time.process_time()])
@@ -76,83 +135,67 @@ def timed(function, *arguments):
     return np.array([time.perf_counter(), time.process_time()]) - start
 
 
-def workers_on(panel, role, device, precision):
-    found = find_hardware(device, precision)[:1]
-    return [Worker(load_backend(panel.checkpoint(role), hardware), hardware.batch) for hardware in found]
-
-
-def time_model(panel, role, rounds, device, load):
-    """For each path, its wall and processor seconds in each round; and the operations for one picture."""
-    tuned, exact = (workers_on(panel, role, device, precision) for precision in ("auto", "float32"))
-
-    def run(workers, probes):
-        return list(run_probes(workers, probes, load))
-
-    if role == MODEL:
-        full, half = (Stock(find_hardware(device, one)[0], load) for one in ("float32", "bfloat16"))
-        one_call = full.generate
-    else:
-        one_call = lambda picture, probes: run(exact, {picture: probes})  # noqa: E731
-    picture, probes = next(iter(rounds[0].items()))
-    run(tuned, {picture: probes}), one_call(picture, probes[:1])
-    times = defaultdict(list)
-    for number, asked in enumerate(progress.track(rounds, f"Timing {panel.checkpoint(role).name}")):
-        total = sum(map(len, asked.values()))
-        picture, probes = min(asked.items(), key=lambda pair: abs(len(pair[1]) - total / len(asked)))
-        times[TUNED].append(timed(run, tuned, asked))
-        times[ONE_CALL].append(timed(one_call, picture, probes[:1]) * total)
-        if role == MODEL:
-            times["float32, picture encoded once"].append(
-                timed(full.batch, picture, probes, True) * len(asked)
-            )
-            # Where bfloat16 is emulated, these take minutes.
-            if number == 0 or find_hardware(device)[0].precision != "int8":
-                few = probes[:PLAIN_BATCH]
-                times["plain bfloat16 batches"].append(timed(half.batch, picture, few) * total / len(few))
-                times["bfloat16, picture encoded once"].append(
-                    timed(half.batch, picture, probes, True) * len(asked)
-                )
-    attention = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu
-    counter = FlopCounterMode(
-        display=False, custom_mapping={attention: lambda q, k, v, *_, **__: sdpa_flop_count(q, k, v)}
-    )
-    with counter:
-        run(exact, rounds[0])
-    per_picture = counter.get_total_flops() / len(rounds[0])
-    return {path: np.array(rows) for path, rows in times.items()}, per_picture
-
-
-def matrix_rate(device, precision):
-    """The best of many products of the size that dominates the image encoder, in operations a second."""
-    hardware = find_hardware(device, precision)[0]
+def matrix_rate(hardware):
+    """The best of many products of the size that dominates an image encoder, in operations a second."""
     rows = 577 * hardware.batch
     layer = torch.nn.Sequential(torch.nn.Linear(768, 3072))
     hardware.place(layer, layer)
-    if hardware.precision == "int8":
-        product, inputs = layer[0].multiply, torch.randint(255, (rows, 768), dtype=torch.uint8)
+    if isinstance(layer[0], Int8Linear):
+        product, inputs = (
+            layer[0].multiply,
+            (torch.randint(255, (rows, 768), dtype=torch.uint8), hardware.dtype),
+        )
     else:
-        product, inputs = layer, hardware.send(torch.randn(rows, 768))
-    fastest = np.min([timed(lambda: float(product(inputs)[0, 0])) for _ in range(12)], axis=0)
+        product, inputs = layer, (hardware.send(torch.randn(rows, 768)),)
+    fastest = np.min([timed(lambda: float(product(*inputs)[0, 0])) for _ in range(20)], axis=0)
     return 2 * rows * 768 * 3072 / np.maximum(fastest, 1e-9)
 
 
-def ratios(slow, fast):
-    """Of wall and of processor time, each with a bootstrap interval over the rounds."""
-    fast = fast[: len(slow)]
-    draws = np.random.default_rng(0).integers(len(slow), size=(2000, len(slow)))
-    low, high = np.quantile(slow[draws].sum(1) / fast[draws].sum(1), [0.025, 0.975], axis=0)
-    if len(slow) == 1:
-        return "wall {:.1f}x   processor {:.1f}x   1 round".format(*slow[0] / fast[0])
-    cells = zip(("wall", "processor"), slow.sum(0) / fast.sum(0), low, high, strict=True)
-    return (
-        "   ".join("{} {:.1f}x ({:.1f} to {:.1f})".format(*cell) for cell in cells) + f"   {len(slow)} rounds"
+def compare(times):
+    """The gain over each plain path, with a bootstrap interval over the rounds."""
+    fast = times[TUNED]
+    draws = np.random.default_rng(0).integers(len(fast), size=(2000, len(fast)))
+    for path, slow in times.items():
+        if path != TUNED:
+            bounds = np.nanquantile(slow[draws].sum(1) / fast[draws].sum(1), [0.025, 0.975], axis=0)
+            cells = zip(("wall", "processor"), slow.sum(0) / fast.sum(0), *bounds, strict=True)
+            print(f"  against {path:<32}", *("{} {:.1f}x ({:.1f} to {:.1f})  ".format(*c) for c in cells))
+
+
+def time_model(panel, role, rounds, arguments, load):
+    """For each path, its wall and processor seconds in each round."""
+    paths, times = Paths(panel, role, arguments, load), defaultdict(lambda: np.zeros((len(rounds), 2)))
+    used = [(number, asked) for number, asked in enumerate(rounds) if asked]
+    paths.seconds(dict(list(used[0][1].items())[:1]))
+    for number, asked in progress.track(used, f"Timing {panel.checkpoint(role).name}"):
+        for path, seconds in paths.seconds(asked).items():
+            times[path][number] = seconds
+    pictures = sum(map(len, rounds))
+    each = times[TUNED].sum(0) / pictures
+    probes = sum(len(one) for asked in rounds for one in asked.values()) / pictures
+    print(
+        f"{panel.checkpoint(role).name}, for each of {pictures} pictures: {probes:.1f} probes, "
+        f"{each[0]:.2f} s of wall time and {each[1]:.2f} s of processor time"
     )
+    compare(times)
+    hardware = find_hardware(arguments.device, arguments.precision)[0]
+    if role == FOUND and hardware.precision == "int8":
+        hardware = find_hardware(arguments.device, str(hardware.dtype).removeprefix("torch."))[0]
+    number, asked = used[0]
+    rates = paths.operations(asked) / times[TUNED][number]
+    for clock, ours, best in zip(("wall", "processor"), rates, matrix_rate(hardware), strict=True):
+        print(
+            f"  {ours / 1e9:.0f} Gop/s of {clock} time, {ours / best:.0%} of the "
+            f"{hardware.precision} matrix rate ({best / 1e9:.0f})",
+            flush=True,
+        )
+    return times
 
 
-def compare_decisions(workspace, items, device):
+def compare_decisions(workspace, items, arguments):
     outcomes = []
-    for precision in ("auto", "float32"):
-        panel = Panel(workspace, FilterSettings(precision=precision), device)
+    for precision in (arguments.precision, "float32"):
+        panel = Panel(workspace, FilterSettings(precision=precision), arguments.device)
         found = panel.examine((claim for item in items for claim in item.claims), workspace.images.load)
         weakest = (
             DEFAULT_THRESHOLDS.weakest(f for claim in item.claims for f in found[claim]) for item in items
@@ -165,54 +208,32 @@ def compare_decisions(workspace, items, device):
 
 
 def measure(workspace, arguments):
-    device, hardware = arguments.device, find_hardware(arguments.device)[0]
-    items = [item for item in subjects(workspace) if item.claims]
+    hardware, load = find_hardware(arguments.device, arguments.precision)[0], workspace.images.load
+    items = [item for block in blocks(workspace) for item in subjects(workspace, block) if item.claims]
     pictures = list(dict.fromkeys(item.claims[0].picture for item in items))[: arguments.pictures]
     items = [item for item in items if item.claims[0].picture in pictures]
-    panel = Panel(workspace, FilterSettings())
-    asked = probes_by_role({claim: panel.plan(claim) for item in items for claim in item.claims})
-    size = min(max(hardware.batch, 4), max(1, len(pictures) // arguments.rounds))
-    groups = [pictures[start : start + size] for start in range(0, len(pictures), size)][: arguments.rounds]
+    panel = Panel(workspace, FilterSettings(precision=arguments.precision), arguments.device)
+    plans = {claim: panel.plan(claim) for item in items for claim in item.claims}
+    readings = panel.read(plans, load)
+    asked = probes_by_role({one: plans[one] | panel.closer_plan(one, seen) for one, seen in readings.items()})
+    groups = np.array_split(pictures, max(1, len(pictures) // min(hardware.batch, 16)))
     claims = sum(len(item.claims) for item in items)
-    print(f"{hardware.device}, {hardware.precision}, {torch.get_num_threads()} threads")
+    print(f"{hardware.device}, {hardware.precision}, {torch.get_num_threads()} threads, {len(groups)} rounds")
     print(f"{len(items)} items on {len(pictures)} pictures rest on {claims} premises, counting repeats")
-    together = {path: np.zeros((len(groups), 2)) for path in (TUNED, ONE_CALL, UNSHARED)}
-    for role, pairs in asked.items():
+    together = dict.fromkeys((TUNED, ONE_CALL, BATCHED), 0)
+    for role in (one for one in (MODEL, FOUND, MATCHED) if one in asked):
         by_picture = defaultdict(list)
-        for picture, probe in pairs:
+        for picture, probe in asked[role]:
             by_picture[picture].append(probe)
-        rounds = [{one: by_picture[one] for one in group if one in by_picture} for group in groups]
-        used = [number for number, one in enumerate(rounds) if one]
-        rounds = [rounds[number] for number in used]
-        times, operations = time_model(panel, role, rounds, device, workspace.images.load)
-        each = times[TUNED].sum(0) / sum(map(len, rounds))
-        probes = sum(len(one) for group in rounds for one in group.values()) / sum(map(len, rounds))
-        print(
-            f"{panel.checkpoint(role).name}, for each picture: {probes:.1f} probes, "
-            f"{each[0]:.2f} s of wall time and {each[1]:.2f} s of processor time"
-        )
-        for path, slow in times.items():
-            if path != TUNED:
-                print(f"  against {path:<32}{ratios(slow, times[TUNED])}")
-        precision = (
-            "float32"
-            if hardware.precision == "int8" and panel.checkpoint(role).labels
-            else hardware.precision
-        )
-        rate, peak = operations / each, matrix_rate(device, precision)
-        for clock, ours, best in zip(("wall", "processor"), rate, peak, strict=True):
-            print(
-                f"  {ours / 1e9:.0f} Gop/s of {clock} time, {ours / best:.0%} of the {precision} matrix rate"
-            )
-        afresh = sum(
-            len(probes_by_role({c: panel.plan(c) for c in item.claims}).get(role, ())) for item in items
-        )
-        times[UNSHARED] = times[ONE_CALL] * afresh / len(pairs)
-        for path, total in together.items():
-            total[used] += times[path]
-    for path in (ONE_CALL, UNSHARED):
-        print(f"These models together, against {path}: {ratios(together[path], together[TUNED])}", flush=True)
-    compare_decisions(workspace, items, device)
+        rounds = [{one: by_picture[one] for one in group.tolist() if one in by_picture} for group in groups]
+        times = time_model(panel, role, rounds, arguments, load)
+        together = {path: total + times[path] for path, total in together.items()}
+    wall, processor = together[TUNED].sum(0) / len(pictures)
+    print(
+        f"These models together: {wall:.2f} s of wall time and {processor:.2f} s of processor time a picture"
+    )
+    compare(together)
+    compare_decisions(workspace, items, arguments)
 
 
 def main():
@@ -221,9 +242,9 @@ def main():
     )
     parser.add_argument("data", type=Path)
     parser.add_argument("--device")
+    parser.add_argument("--precision", default="auto", choices=("auto", "bfloat16", "float16", "int8"))
     parser.add_argument("--workspace", type=Path, help="keeps the readings whose decisions are compared")
     parser.add_argument("--corpus", choices=CORPORA, default="coco-val")
-    parser.add_argument("--rounds", type=int, default=8)
     parser.add_argument("--pictures", type=int, help="use only the first so many")
     arguments = parser.parse_args()
     progress.enable()

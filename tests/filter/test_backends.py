@@ -53,6 +53,18 @@ def test_int8_survives_a_huge_channel_and_ignores_the_rest_of_the_batch():
     assert torch.allclose(quantised(rows)[1:], quantised(rows[1:]), atol=0.02)
 
 
+@pytest.mark.parametrize("precision", ["auto", "bfloat16"])
+def test_fast_layers_and_attention_give_what_plain_ones_do(precision):
+    torch.manual_seed(0)
+    hardware, tokens = find_hardware("cpu", precision)[0], torch.randn(3, 2, 4, 9, 64)
+    layers = torch.nn.Sequential(torch.nn.Linear(64, 48, bias=False), torch.nn.Linear(48, 8))
+    exact = layers(tokens), torch.nn.functional.scaled_dot_product_attention(*tokens)
+    hardware.place(layers, layers)
+    sent = hardware.send(tokens)
+    for fast, plain in zip((layers(hardware.operand(sent)), hardware.attend(*sent)), exact, strict=True):
+        assert (fast - plain).norm() < 0.03 * plain.norm()
+
+
 def test_the_detector_finds_the_one_person_where_she_is(backend):
     person, dog, everything = read(
         backend(DETR), photo("astronaut"), [Probe("person"), Probe("dog"), Probe("")]

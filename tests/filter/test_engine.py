@@ -68,6 +68,16 @@ def test_a_picture_and_each_crop_are_prepared_once():
     assert echo.prepared == 2
 
 
+def test_a_mirrored_probe_gets_a_view_of_its_own():
+    echo, picture = Echo(), Image.new("L", (2, 1))
+    picture.putpixel((1, 0), 7)
+    echo.prepare = lambda view: view.getpixel((0, 0))
+    ((_, found),) = run_probes(
+        [Worker(echo, 4)], {"p": [Probe("a"), Probe("b", mirrored=True)]}, lambda _: picture
+    )
+    assert [reading.reply for reading in found.values()] == ["0 a", "7 b"]
+
+
 def test_two_devices_work_at_the_same_time():
     together = threading.Barrier(2)
     workers = [Worker(Echo(together=together), 1) for _ in range(2)]

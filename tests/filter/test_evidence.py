@@ -1,7 +1,7 @@
 import pytest
 
 from turnloom.filter.detections import detector_label, instances
-from turnloom.filter.evidence import Finding, closer_look, findings_of, probes_of
+from turnloom.filter.evidence import Finding, closer_look, findings_of, probes_of, second_count
 from turnloom.filter.probes import YES_NO, Reading
 from turnloom.filter.sentences import reason, sentence
 from turnloom.filter.thresholds import DEFAULT_THRESHOLDS
@@ -27,7 +27,10 @@ def test_premises_that_differ_only_in_rivals_share_their_probes():
         Premise("attribute", "bus", BOX, "red", "color", rivals=(rival,)) for rival in ("blue", "green")
     )
     assert probes_of(one, ()) == probes_of(other, ())
-    assert probes_of(Premise("visible", "dog"), {"dog"}) == probes_of(Premise("absent", "dog"), {"dog"})
+    assert (
+        probes_of(Premise("visible", "dog"), {"dog"}).items()
+        < probes_of(Premise("absent", "dog"), {"dog"}).items()
+    )
 
 
 @pytest.mark.parametrize(
@@ -53,6 +56,20 @@ def test_a_crop_is_looked_at_only_where_the_detector_did_not_find_the_thing():
     premise = Premise("visible", "dog", BOX)
     assert closer_look(premise, {"found": detected((0.99, (0.1, 0.1, 0.4, 0.4)))}) == {}
     assert closer_look(premise, {"found": detected((0.99, (0.6, 0.6, 0.3, 0.3)))})["matched"].crop == BOX
+
+
+def test_a_doubtful_second_instance_counts_only_if_the_mirrored_picture_has_it_too():
+    premise, own, flipped = Premise("unique", "dog", BOX), (0.1, 0.1, 0.4, 0.4), (0.5, 0.1, 0.4, 0.4)
+    plan, one = probes_of(premise, {"dog"}), Reading((0.1, 0.6, 0.3), ("0", "1", "2"))
+    doubtful = {"asked": one, "found": detected((0.99, own), (0.95, (0.6, 0.6, 0.3, 0.3)))}
+    assert second_count(premise, plan, {"asked": one, "found": detected((0.99, own))}) == {}
+    assert second_count(premise, plan, doubtful)["again"].mirrored
+
+    def outcome(*boxes):
+        (finding,) = findings_of(premise, doubtful | {"again": detected((0.99, flipped), *boxes)})
+        return DEFAULT_THRESHOLDS.outcome(finding)
+
+    assert (outcome(), outcome((0.95, (0.1, 0.6, 0.3, 0.3)))) == ("keep", "reject")
 
 
 def test_a_distractor_that_the_model_prefers_is_named():

@@ -3,6 +3,8 @@
 from collections.abc import Collection
 from math import log
 
+from msgspec.structs import replace
+
 from turnloom.filter.odds import log_odds
 from turnloom.filter.probes import Reading
 from turnloom.language.lexicon import confusable, lexicon
@@ -55,6 +57,12 @@ def instances(reading: Reading, besides: Box | None = None) -> list[float]:
             taken.append(box)
             odds.append(log_odds(chance) - max(0.0, log(SMALL_SHARE / _area(box))))
     return sorted(odds, reverse=True)
+
+
+def unmirrored(reading: Reading) -> Reading:
+    return replace(
+        reading, boxes=tuple((1 - x - width, y, width, height) for x, y, width, height in reading.boxes)
+    )
 
 
 def nth(odds: list[float], position: int) -> float:

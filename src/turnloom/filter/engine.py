@@ -8,7 +8,7 @@ from queue import SimpleQueue
 from typing import TypeVar
 
 import torch
-from PIL import Image
+from PIL import Image, ImageOps
 
 from turnloom.errors import InputError
 from turnloom.filter.probes import Backend, Probe, Reading, View
@@ -94,11 +94,12 @@ def run_probes(
 
 
 def _views(backend: Backend, picture: Image.Image, probes: Sequence[Probe]) -> Iterator[View]:
-    by_crop: dict[Box | None, list[Probe]] = defaultdict(list)
+    by_view: dict[tuple[Box | None, bool], list[Probe]] = defaultdict(list)
     for probe in probes:
-        by_crop[probe.crop].append(probe)
-    for crop, group in by_crop.items():
-        pixels = backend.prepare(picture if crop is None else cut(picture, crop))
+        by_view[probe.crop, probe.mirrored].append(probe)
+    for (crop, mirrored), group in by_view.items():
+        part = picture if crop is None else cut(picture, crop)
+        pixels = backend.prepare(ImageOps.mirror(part) if mirrored else part)
         for start in range(0, len(group), PROBES_PER_VIEW):
             yield View(pixels, group[start : start + PROBES_PER_VIEW])
 

@@ -3,20 +3,23 @@
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from turnloom.filter import questions
 from turnloom.filter.answers import clarity_signals, disputes, reply_chance
-from turnloom.filter.detections import detector_label, found_at, found_instead, instances, nth
-from turnloom.filter.odds import chance_of, odds_between
+from turnloom.filter.detections import detector_label, found_at, found_instead, instances, nth, unmirrored
+from turnloom.filter.odds import chance_of, odds_between, tempered
 from turnloom.filter.probes import Probe, Reading
 from turnloom.filter.weights import weighed
 from turnloom.records.filtering import Check
 from turnloom.records.premise import Premise
 
-FOUND, INSTEAD = "found", "instead"
+FOUND, INSTEAD, AGAIN = "found", "instead", "again"
 """The names of the detector's probes."""
 MATCHED = "matched"
 """The name of the matcher's probe. All other probes go to the model that answers questions."""
 _DETECTOR_IS_SURE = 1.0
+_COUNT_IN_DOUBT = (-4.0, 2.0)
 
 
 @dataclass(frozen=True)
@@ -46,8 +49,13 @@ def probes_of(premise: Premise, detectable: Collection[str]) -> dict[str, Probe]
         case "attribute":
             choice = questions.choice(premise)
             return {"chosen": choice} if choice else _statements(premise, "{}")
-        case "visible" | "absent":
+        case "visible":
             probes = {"asked": questions.presence(label)}
+        case "absent":
+            # Asked whether a thing is there, a model leans to yes; asked how many, it can say none.
+            # That has no captions, since a model that matches them takes "no dogs" for "dogs".
+            counted = replace(questions.how_many(label), captions=())
+            probes = {"asked": questions.presence(label), "counted": counted}
         case "unique" | "count":
             probes = {"asked": questions.how_many(label)}
     if known := detector_label(label, detectable):
@@ -55,6 +63,17 @@ def probes_of(premise: Premise, detectable: Collection[str]) -> dict[str, Probe]
     if detectable and premise.kind == "visible" and premise.box:
         probes[INSTEAD] = Probe("")
     return probes
+
+
+def second_count(
+    premise: Premise, plan: Mapping[str, Probe], readings: Mapping[str, Reading]
+) -> dict[str, Probe]:
+    """The detector's probe of the mirrored picture, where its count is in doubt. Few false boxes recur."""
+    if premise.kind not in ("unique", "count") or FOUND not in readings:
+        return {}
+    low, high = _COUNT_IN_DOUBT
+    in_doubt = low < _detected(premise, readings[FOUND]) < high
+    return {AGAIN: replace(plan[FOUND], mirrored=True)} if in_doubt else {}
 
 
 def closer_look(premise: Premise, readings: Mapping[str, Reading]) -> dict[str, Probe]:
@@ -75,10 +94,10 @@ def findings_of(premise: Premise, readings: Mapping[str, Reading]) -> list[Findi
     """What the readings of the premise's probes say."""
     if premise.kind == "answer":
         return list(_answer_findings(premise, readings))
-    signals = {name: _signal(premise, name, reading) for name, reading in readings.items() if ":" not in name}
-    if premise.kind == "visible" and MATCHED in signals:
-        # That such a thing is somewhere in the picture does not put it in a doubtful box.
-        signals["asked"] = min(signals["asked"], 0.0)
+    own = {name: reading for name, reading in readings.items() if reading.understood and ":" not in name}
+    signals = {name: _signal(premise, name, reading) for name, reading in own.items()}
+    if AGAIN in signals:
+        signals[FOUND] = (tempered(signals[FOUND]) + tempered(signals.pop(AGAIN))) / 2
     findings = [Finding(premise, premise.kind, weighed(premise.kind, signals), signals=signals)]
     for rival in premise.rivals if premise.kind in ("attribute", "relation") else ():
         if chosen := readings.get("chosen"):
@@ -103,6 +122,10 @@ def _signal(premise: Premise, name: str, reading: Reading) -> float:
         return -found_instead(reading, premise.label, premise.box)
     if name == FOUND:
         return _detected(premise, reading)
+    if name == AGAIN:
+        return _detected(premise, unmirrored(reading))
+    if name == "counted":
+        return _picked(reading, "0")
     if premise.kind == "unique":
         # Whether the thing is there at all is the `visible` premise's business.
         return odds_between(sum(reading.chances[:2]), sum(reading.chances[2:]))

@@ -3,6 +3,7 @@
 from math import exp, log
 
 _LEAST = 1e-4
+_SUREST = 5.0
 
 
 def log_odds(chance: float) -> float:
@@ -13,6 +14,11 @@ def log_odds(chance: float) -> float:
     """
     bounded = min(max(chance, _LEAST), 1 - _LEAST)
     return log(bounded / (1 - bounded))
+
+
+def tempered(odds: float) -> float:
+    """Past 150 to 1, a model that is surer is no more often right."""
+    return min(max(odds, -_SUREST), _SUREST)
 
 
 def chance_of(odds: float) -> float:

@@ -9,7 +9,17 @@ from PIL import Image
 from turnloom.errors import InputError
 from turnloom.filter.answers import LEAST_HUMAN_ANSWERS, agreement
 from turnloom.filter.backends import Checkpoint, find_checkpoint
-from turnloom.filter.evidence import FOUND, INSTEAD, MATCHED, Finding, closer_look, findings_of, probes_of
+from turnloom.filter.evidence import (
+    AGAIN,
+    FOUND,
+    INSTEAD,
+    MATCHED,
+    Finding,
+    closer_look,
+    findings_of,
+    probes_of,
+    second_count,
+)
 from turnloom.filter.probes import Probe, Reading
 from turnloom.filter.reader import Asked, Reader
 from turnloom.records.filtering import FilterSettings
@@ -64,13 +74,10 @@ class Panel:
     ) -> dict[Claim, list[Finding]]:
         """The findings of each claim. People's answers, where there are enough, settle it with no model."""
         distinct = dict.fromkeys(claims)
-        readings = self._read({claim: self.plan(claim) for claim in distinct if claim.needs_model}, load)
-        if self._names[MATCHED]:
-            crops = {
-                one: closer_look(one.premise, seen) for one, seen in readings.items() if not one.rendered
-            }
-            for claim, closer in self._read(crops, load).items():
-                readings[claim] |= closer
+        readings = self.read({claim: self.plan(claim) for claim in distinct if claim.needs_model}, load)
+        further = {claim: self.closer_plan(claim, seen) for claim, seen in readings.items()}
+        for claim, closer in self.read(further, load).items():
+            readings[claim] |= closer
         return {
             claim: findings_of(claim.premise, readings[claim])
             if claim.needs_model
@@ -92,6 +99,11 @@ class Panel:
         detects = self._names[FOUND] and claim.premise.kind in _OBJECT_KINDS and not claim.rendered
         return probes_of(claim.premise, self.checkpoint(FOUND).labels if detects else ())
 
+    def closer_plan(self, claim: Claim, readings: dict[str, Reading]) -> dict[str, Probe]:
+        """The further probes that these readings of the whole picture call for."""
+        crop = closer_look(claim.premise, readings) if self._names[MATCHED] and not claim.rendered else {}
+        return crop | second_count(claim.premise, self.plan(claim), readings)
+
     def checkpoint(self, role: str) -> Checkpoint:
         if role not in self.checkpoints:
             found = find_checkpoint(self._names[role])
@@ -106,7 +118,7 @@ class Panel:
             self.checkpoints[role] = found
         return self.checkpoints[role]
 
-    def _read(
+    def read(
         self, plans: dict[Claim, dict[str, Probe]], load: Callable[[str], Image.Image]
     ) -> dict[Claim, dict[str, Reading]]:
         readings = {}
@@ -123,7 +135,7 @@ class Panel:
 
 
 def _role_of(probe_name: str) -> str:
-    return {FOUND: FOUND, INSTEAD: FOUND, MATCHED: MATCHED}.get(probe_name, MODEL)
+    return {FOUND: FOUND, INSTEAD: FOUND, AGAIN: FOUND, MATCHED: MATCHED}.get(probe_name, MODEL)
 
 
 def probes_by_role(plans: dict[Claim, dict[str, Probe]]) -> dict[str, list[Asked]]:

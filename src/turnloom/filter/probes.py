@@ -33,6 +33,8 @@ class Probe(Record, frozen=True):
     captions: tuple[str, ...] = ()
     """Each option as a caption, for models that match text to pictures and answer no questions."""
     crop: Box | None = None
+    mirrored: bool = False
+    """The model sees the picture flipped left to right, and any boxes that it gives are flipped too."""
 
 
 class Reading(Record, frozen=True):

@@ -15,13 +15,16 @@ Outcome = Literal["keep", "review", "reject"]
 Limits = Mapping[Check, float]
 
 OBJECT_CHECKS: tuple[Check, ...] = ("visible", "unique", "absent", "count", "attribute", "relation")
+# Fitted by benchmarks/filter_defects.py and filter_checks.py, but for `answer` and `agreement`.
 _REJECT: Limits = {
-    **dict.fromkeys(OBJECT_CHECKS, 0.366),
-    **{"answer": 0.4, "distractor": 0.02, "answerable": 0.02, "agreement": 0.55, "dispute": 0.0},
+    **dict.fromkeys(OBJECT_CHECKS, 0.41),
+    **{"relation": 0.33, "distractor": 0.21, "answerable": 0.026, "dispute": 0.0},
+    **{"answer": 0.4, "agreement": 0.55},
 }
 _REVIEW: Limits = {
-    **dict.fromkeys(OBJECT_CHECKS, 0.6),
-    **{"answer": 0.65, "distractor": 0.15, "answerable": 0.1, "agreement": 0.75, "dispute": 0.25},
+    **dict.fromkeys(OBJECT_CHECKS, 0.7),
+    **{"relation": 0.79, "distractor": 0.89, "answerable": 0.16, "dispute": 0.35},
+    **{"answer": 0.65, "agreement": 0.75},
 }
 _SEVERITY = ("reject", "review", "keep")
 

@@ -2,33 +2,47 @@
 
 from collections.abc import Mapping
 
-from turnloom.filter.odds import chance_of
+from turnloom.filter.odds import chance_of, tempered
 
 Weights = Mapping[tuple[str, ...], tuple[float, ...]]
 """From a check and the names of its signals, to a bias and the weight of each signal."""
 
 WEIGHTS: Weights = {
-    ("absent", "asked"): (-0.39, 0.82),
-    ("absent", "asked", "found"): (-2.1, 0.31, 0.58),
-    ("attribute", "chosen"): (1.64, 0.64),
-    ("attribute", "chosen", "matched"): (2.3, 0.57, 0.28),
-    ("count", "asked"): (1.87, 0.41),
-    ("count", "asked", "found"): (2.14, 0.3, 0.64),
-    ("unique", "asked"): (1.61, 0.42),
-    ("unique", "asked", "found"): (1.35, 0.09, 0.51),
-    ("visible", "asked"): (1.45, 0.99),
-    ("visible", "asked", "found", "instead"): (4.43, 0.69, 0.44, 0.69),
-    ("visible", "asked", "found", "instead", "matched"): (4.42, 0.61, 0.28, 0.51, 0.34),
-    ("visible", "asked", "instead"): (1.65, 0.88, 0.47),
-    ("visible", "asked", "instead", "matched"): (2.98, 0.38, 0.28, 0.65),
-    ("visible", "asked", "matched"): (2.81, 0.82, 0.55),
-    ("answer", "reply", "numeric"): (0.74, 2.29, 1.9),
+    ("absent", "asked"): (-0.91, 0.96),
+    ("absent", "asked", "counted"): (-0.08, 0.46, 0.75),
+    ("absent", "asked", "counted", "found"): (-1.87, 0.38, 0.47, 0.37),
+    ("absent", "asked", "found"): (-2.59, 0.62, 0.46),
+    ("attribute", "chosen"): (0.52, 0.55),
+    ("attribute", "chosen", "matched"): (1.04, 0.42, 0.34),
+    ("count", "asked"): (1.27, 0.54),
+    ("count", "asked", "found"): (0.93, 0.21, 0.62),
+    ("visible", "asked"): (0.85, 0.99),
+    ("visible", "asked", "found"): (2.34, 0.58, 0.8),
+    ("visible", "asked", "found", "instead"): (3.06, 0.51, 0.66, 0.79),
+    ("visible", "asked", "found", "instead", "matched"): (3.21, 0.39, 0.37, 0.7, 0.43),
+    ("visible", "asked", "instead"): (0.82, 0.78, 0.26),
+    ("visible", "asked", "instead", "matched"): (3.06, 0.55, 0.21, 0.68),
+    ("visible", "asked", "matched"): (2.55, 0.63, 0.83),
+    ("answer", "reply", "numeric"): (0.75, 2.29, 1.92),
 }
 _USUALLY_TRUE = 1.5
 """The bias where none was fitted: annotations are right more often than a model that doubts them."""
 
 
+def form(check: str, signals: Mapping[str, float]) -> tuple[tuple[str, ...], list[float]]:
+    """The key of the weights for these signals, and the numbers that they multiply."""
+    values = dict(signals)
+    if check not in ("answer", "relation"):
+        values = {name: tempered(odds) for name, odds in values.items()}
+    if check == "visible" and "matched" in values:
+        # That such a thing is somewhere in the picture does not put it in a doubtful box.
+        values["asked"] = min(values["asked"], 0.0)
+    # Being the only one is a count of one, and counts are too rare to be fitted apart.
+    return ("count" if check == "unique" else check, *values), list(values.values())
+
+
 def weighed(check: str, signals: Mapping[str, float], weights: Weights = WEIGHTS) -> float:
     """The chance that the premise holds. Signals with no fitted weights are averaged."""
-    bias, *factors = weights.get((check, *signals)) or (_USUALLY_TRUE, *[1 / len(signals)] * len(signals))
-    return chance_of(bias + sum(w * signal for w, signal in zip(factors, signals.values(), strict=True)))
+    key, values = form(check, signals)
+    bias, *factors = weights.get(key) or (_USUALLY_TRUE, *[1 / len(values)] * len(values))
+    return chance_of(bias + sum(weight * value for weight, value in zip(factors, values, strict=True)))

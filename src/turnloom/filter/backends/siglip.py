@@ -37,7 +37,8 @@ class Siglip:
     def read(self, views: Sequence[View]) -> list[list[Reading]]:
         self._learn({caption for view in views for probe in view.probes for caption in probe.captions})
         pixels = self._hardware.send(torch.stack([view.pixels for view in views]))
-        pictures = normalize(self._model.vision_model(pixels).pooler_output.float()).cpu()
+        pooled = [self._model.vision_model(tile).pooler_output for tile in pixels.split(self._hardware.tile)]
+        pictures = normalize(torch.cat(pooled).float()).cpu()
         pictures *= float(self._model.logit_scale.exp())
         return [
             [self._reading(probe, picture) for probe in view.probes]
