@@ -100,7 +100,7 @@ CASES = {
 
 
 def refusal(path):
-    """The seconds that the command took, start-up included, and what it said."""
+    """The seconds that the command took, start-up included, and how it ended."""
     start = time.perf_counter()
     done = subprocess.run(
         [sys.executable, "-m", "turnloom", "ingest", path, "-w", path.with_name("ws"), "--workers", "1"],
@@ -110,7 +110,7 @@ def refusal(path):
         text=True,
         timeout=120,
     )
-    return time.perf_counter() - start, done.stderr
+    return time.perf_counter() - start, done
 
 
 def main():
@@ -120,10 +120,10 @@ def main():
             continue
         with tempfile.TemporaryDirectory() as folder:
             write(Path(folder, "input"))
-            seconds, said = refusal(Path(folder, "input"))
-        refused = expected in said and "Traceback" not in said
+            seconds, done = refusal(Path(folder, "input"))
+        refused = done.returncode == 2 and expected in done.stderr
         failed |= not refused or seconds > SECONDS
-        print(f"{name:28} {seconds:5.1f} s  {'refused' if refused else said[-300:]}", flush=True)
+        print(f"{name:28} {seconds:5.1f} s  {'refused' if refused else done.stderr[-300:]}", flush=True)
     return failed
 
 

@@ -143,13 +143,15 @@ def test_other_encodings_read_like_the_clean_file(tmp_path, save):
         (lambda text: '{"other": 1}', "bad.json is in no format"),
         (lambda text: "[" * 100_000, "bad.json nests deeper"),
         (lambda text: text.replace("1.png", "9.png"), "No picture 9.png"),
+        (lambda text: text.replace("1.png", "empty.png"), "empty.png is not a picture"),
     ],
 )
 def test_a_bad_file_is_named_and_leaves_the_workspace_as_it_was(tmp_path, spoil, message):
     good = write_coco(tmp_path / "in", [DOG])
+    (tmp_path / "in" / "empty.png").touch()
     scenes_after(tmp_path, good)
     before = files_in(tmp_path / "ws")
-    other = write_coco(tmp_path / "in", [DOG, DOG], name="other.json")
+    other = write_coco(tmp_path / "in", [DOG, DOG], name="other.json", pictures=())
     (tmp_path / "in" / "bad.json").write_text(spoil(good.read_text()))
     with pytest.raises(InputError, match=message):
         ingest(tmp_path / "ws", [other, tmp_path / "in" / "bad.json"])

@@ -161,6 +161,8 @@ def _usable(spooled: list[Spooled]) -> list[Spooled]:
 
 def _file(spooled: Spooled, jobs: list[FragmentJob], unreadable: list[Drop]) -> _File:
     given: Input = spooled.input
+    if not jobs and not given.container:
+        raise InputError(f"No picture of {given.path or given.name} can be used. {unreadable[0].detail}")
     content = digest(hex(spooled.content), [key for job in jobs for key in job.parts], size=64)
     is_one_file = given.path and not given.path.is_dir() and not is_zip(given.path)
     sha256 = file_sha256(given.path) if given.path and is_one_file else content
