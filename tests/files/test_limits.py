@@ -76,3 +76,10 @@ def test_outsize_pictures_and_postscript_are_refused(tmp_path, monkeypatch):
     Image.new("RGB", (2, 2)).save(buffer := io.BytesIO(), "EPS")
     with pytest.raises(InputError, match="not a picture"):
         pictures.decode_picture(buffer.getvalue(), "a.jpg")
+
+
+def test_a_json_document_past_the_limit_is_refused_unread(tmp_path):
+    with (tmp_path / "huge.json").open("wb") as file:
+        file.truncate(2**30 + 1)
+    with pytest.raises(InputError, match="over 1 GiB"):
+        read_json(tmp_path / "huge.json")

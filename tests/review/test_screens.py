@@ -55,6 +55,8 @@ def type_into(page, name, text, access_key="p"):
 def test_every_picture_is_whole_and_a_sound_item_takes_two_keys(page, server, tmp_path):
     workspace = sample_workspace(tmp_path / "ws", [long_chain, chain, chain, concept, chain, cycle])
     link = push(workspace, "r1", PushOptions(reviewers=1)).link
+    # The task table would show other reviewers' answers.
+    assert link.endswith("?labeling=1")
     assert "Needs no history" in open_queue(page, link)
     sizes, headings = set(), set()
     for task in sorted(assignments(workspace, known_round(workspace, "r1")), key=lambda task: task.task):

@@ -125,7 +125,7 @@ def test_a_personal_access_token_works(review, people, monkeypatch):
 @pytest.mark.parametrize(
     ("variables", "message"),
     [
-        ({"LABEL_STUDIO_API_KEY": "0" * 40}, "refused the token"),
+        ({"LABEL_STUDIO_API_KEY": "0" * 40}, "legacy tokens work only"),
         ({"LABEL_STUDIO_API_KEY": "tökén"}, "is not a token"),
         ({"LABEL_STUDIO_URL": "{closed}"}, "cannot be reached"),
         ({"LABEL_STUDIO_URL": "{url}/projects/none"}, "the server's root"),

@@ -1,9 +1,12 @@
 import json
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
+import turnloom
 from tests.scenes import chains_of, farm
 from turnloom.errors import InputError
 from turnloom.files.schemas import SCHEMA_RECORDS, schema_text
@@ -70,3 +73,9 @@ def test_the_shipped_schemas_match_the_records(name):
     assert (data_folder("schemas") / f"{name}.schema.json").read_text() == schema_text(name), (
         "run make schemas"
     )
+
+
+def test_no_two_tables_share_a_name_not_even_with_one_that_older_workspaces_hold():
+    source = "".join(path.read_text() for path in Path(turnloom.__file__).parent.rglob("*.py"))
+    names = [*re.findall(r'\b(?:Table|Log)\("(\w+)"', source), "readings"]
+    assert len(names) == len(set(names)) > 20

@@ -47,18 +47,18 @@ class IngestSummary(Record, frozen=True):
     files: tuple[SourceFile, ...]
 
 
-class _Reading(Record, frozen=True):
+class _Content(Record, frozen=True):
     content: str
     """A hash of what a file says and of the pictures it says it about, whatever its name or encoding."""
 
 
-_READINGS = Table("readings", _Reading)
+_CONTENTS = Table("source_contents", _Content)
 
 
 @dataclass(frozen=True)
 class _File:
     part: str
-    reading: _Reading
+    says: _Content
     source: SourceFile
     jobs: list[FragmentJob]
     drops: list[Drop]
@@ -168,7 +168,7 @@ def _file(spooled: Spooled, jobs: list[FragmentJob], unreadable: list[Drop]) -> 
     sha256 = file_sha256(given.path) if given.path and is_one_file else content
     records = sum(len(subject.offsets) for subject in spooled.subjects)
     source = SourceFile(given.name, sha256, given.format.name, records, given.format.credit)
-    return _File(digest(given.origin or content), _Reading(content), source, jobs, spooled.drops + unreadable)
+    return _File(digest(given.origin or content), _Content(content), source, jobs, spooled.drops + unreadable)
 
 
 def _commit(workspace: Workspace, files: list[_File], engine: Engine) -> tuple[int, list[str]]:
@@ -176,26 +176,26 @@ def _commit(workspace: Workspace, files: list[_File], engine: Engine) -> tuple[i
     fragments = workspace.parts(FRAGMENTS)
     named = {file.part for file in files}
     holders = {
-        reading: part
-        for part in workspace.parts(_READINGS).keys() - named
-        for reading in workspace.read(_READINGS, part)
+        says: part
+        for part in workspace.parts(_CONTENTS).keys() - named
+        for says in workspace.read(_CONTENTS, part)
     }
     changes: dict[tuple[Table[Any], str], list[str]] = {}
     kept = []
     for file in sorted(files, key=lambda file: (not fragments.get(file.part), file.source.name, file.part)):
-        if holders.setdefault(file.reading, file.part) == file.part:
+        if holders.setdefault(file.says, file.part) == file.part:
             kept.append(file)
             continue
         notice(f"{file.source.name} says nothing that a file ingested before does not.")
         if fragments.pop(file.part, None):
-            changes |= {(table, file.part): [] for table in (FRAGMENTS, SOURCES, _READINGS)}
+            changes |= {(table, file.part): [] for table in (FRAGMENTS, SOURCES, _CONTENTS)}
             changes[DROPS, f"ingest/{file.part}"] = []
 
     shards = iter(engine.run(write_fragments, [job for file in kept for job in file.jobs], "Placing boxes"))
     for file in kept:
         keys = fragments[file.part] = changes[FRAGMENTS, file.part] = list(islice(shards, len(file.jobs)))
         changes[SOURCES, file.part] = [workspace.write_shard(SOURCES, [file.source])]
-        changes[_READINGS, file.part] = [workspace.write_shard(_READINGS, [file.reading])]
+        changes[_CONTENTS, file.part] = [workspace.write_shard(_CONTENTS, [file.says])]
         changes[DROPS, f"ingest/{file.part}"] = [
             workspace.write_shard(DROPS, file.drops),
             *(key for key in keys if workspace.has_shard(DROPS, key)),
@@ -204,7 +204,7 @@ def _commit(workspace: Workspace, files: list[_File], engine: Engine) -> tuple[i
     changes[SCENES, "all"] = [shard.scenes for shard in joined]
     changes[DROPS, "join"] = [shard.drops for shard in joined if shard.drops]
     workspace.commit(changes)
-    return sum(shard.count for shard in joined), list(dict.fromkeys(holders[file.reading] for file in files))
+    return sum(shard.count for shard in joined), list(dict.fromkeys(holders[file.says] for file in files))
 
 
 def _tally(drops: Iterable[Drop]) -> dict[str, int]:

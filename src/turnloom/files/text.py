@@ -15,6 +15,7 @@ from turnloom.errors import InputError
 from turnloom.files.archives import open_stored, open_unpacked
 
 MAX_LINE_CHARACTERS = 64 * 2**20
+_MAX_DOCUMENT_BYTES = 2**30
 _SNIFF_BYTES = 2**20
 _UNPRINTABLE = re.compile(r"\x1b\[[0-9;]*m|[\x00\u200b\ufeff\ud800-\udfff]")
 _CURLY_APOSTROPHE = re.compile(r"(?<=\w)\u2019")
@@ -34,8 +35,13 @@ def open_text(path: Path) -> Iterator[IO[str]]:
 
 def read_json(path: Path) -> Any:
     """Read a whole JSON document."""
-    with open_text(path) as text:
-        return _parse(text.read().rstrip("\x1a"), path, first_line=1)
+    if path.is_file() and path.stat().st_size > _MAX_DOCUMENT_BYTES:
+        raise InputError(f"{path} is over 1 GiB, too large to read as one JSON document. Split it.")
+    try:
+        with open_text(path) as text:
+            return _parse(text.read().rstrip("\x1a"), path, first_line=1)
+    except MemoryError:
+        raise InputError(f"{path} does not fit in memory as one JSON document. Split it.") from None
 
 
 def read_json_lines(path: Path) -> Iterator[tuple[int, Any]]:

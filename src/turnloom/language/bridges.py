@@ -9,6 +9,9 @@ from turnloom.language.lexicon import lexicon
 _ASKS_FOR_A_THING = re.compile(
     r"(what|which)\b(?!.*\b(colou?r|doing|time|number|sport|game|say|brand|made)\b)"
 )
+_PLACING = frozenset(
+    {"in", "on", "at", "near", "by", "with", "behind", "beside", "under", "above", "below", "next", "to"}
+)
 _POINTER_NOUNS = {"animal": "animal", "vehicle": "vehicle", "food item": "food"}
 
 
@@ -49,8 +52,10 @@ def with_pointer(question: str, noun: str) -> str | None:
     'Are the animals you named crossing a river?'
     >>> with_pointer("What color is the cat's collar?", "cat")
     'What color is the collar of the animal you named?'
-    >>> with_pointer("Is the dog bed large?", "dog") is None
-    True
+    >>> with_pointer("Is the dog bed large?", "dog"), with_pointer("How old is the dog by a car?", "dog")
+    (None, None)
+    >>> with_pointer("Is the dog near the door?", "dog"), with_pointer("Is the dog that sits big?", "dog")
+    ('Is the animal you named near the door?', None)
     """
     forms = forms_of(noun)
     either = "|".join(map(re.escape, forms))
@@ -70,6 +75,8 @@ def with_pointer(question: str, noun: str) -> str | None:
     if re.match(r" (in|on|at|to) the (back|front|middle|left|right|foreground|background)", rest):
         return None
     following = re.findall(r"\w+|\S", rest.lower())
+    if _narrows_the_noun(lead.lower(), following):
+        return None
     # In "Is the fork necessary?" the last word can only be the predicate.
     predicate = lead.lower() in ("is ", "are ") and len([w for w in following if w.isalpha()]) == 1
     if rest[:1] in ("'", '"', "-") or not (predicate or ends_noun(following[0] if following else "?")):
@@ -77,6 +84,16 @@ def with_pointer(question: str, noun: str) -> str | None:
     if found[1].lower() != "how many":
         return f"{lead}{pointer}{rest}"
     return f"{lead}{found[1]} of {pointer}{rest}" if len(following) > 1 else None
+
+
+def _narrows_the_noun(lead: str, following: list[str]) -> bool:
+    """Whether the words after a noun say which one is meant, which may not be the one that was named."""
+    words = [word for word in following if word.isalpha()]
+    if words and words[0] in ("that", "which", "who", "whose"):
+        return True
+    return (
+        lead.startswith(("what", "which", "who", "where", "how")) and len(words) > 2 and words[0] in _PLACING
+    )
 
 
 def _is_several(noun: str, words_before: str) -> bool:
