@@ -154,10 +154,11 @@ def matrix_rate(hardware):
 def compare(times):
     """The gain over each plain path, with a bootstrap interval over the rounds."""
     fast = times[TUNED]
-    draws = np.random.default_rng(0).integers(len(fast), size=(2000, len(fast)))
+    used = np.flatnonzero(fast[:, 0])
+    draws = np.random.default_rng(0).choice(used, size=(2000, len(used)))
     for path, slow in times.items():
         if path != TUNED:
-            bounds = np.nanquantile(slow[draws].sum(1) / fast[draws].sum(1), [0.025, 0.975], axis=0)
+            bounds = np.quantile(slow[draws].sum(1) / fast[draws].sum(1), [0.025, 0.975], axis=0)
             cells = zip(("wall", "processor"), slow.sum(0) / fast.sum(0), *bounds, strict=True)
             print(f"  against {path:<32}", *("{} {:.1f}x ({:.1f} to {:.1f})  ".format(*c) for c in cells))
 

@@ -70,7 +70,7 @@ def test_the_detector_finds_the_one_person_where_she_is(backend):
         backend(DETR), photo("astronaut"), [Probe("person"), Probe("dog"), Probe("")]
     )
     assert found_at(person, ASTRONAUT) > 2 > -2 > found_at(person, (450, 0, 50, 50))
-    assert sum(odds > 2 for odds in instances(person)) == 1
+    assert sum(odds > 2 for odds in instances(person, 9)) == 1
     assert found_at(dog, None) < -2
     assert found_instead(everything, "dog", ASTRONAUT) > 2
     assert found_instead(everything, "woman", ASTRONAUT) == 0

@@ -48,8 +48,8 @@ def test_a_repeated_box_and_a_part_are_not_further_instances():
         (0.6, 0.6, 0.3, 0.3),
     )
     reading = detected((0.99, whole), (0.9, again), (0.9, part), (0.5, other))
-    assert len(instances(reading)) == 2
-    assert instances(reading, besides=BOX) == [0]
+    assert len(instances(reading, 9)) == 2
+    assert instances(reading, 9, besides=BOX) == [0]
 
 
 def test_a_crop_is_looked_at_only_where_the_detector_did_not_find_the_thing():

@@ -1,4 +1,4 @@
-"""What a detector's boxes say about a premise, as log-odds."""
+"""What a detector's boxes say about a premise, as log-odds. A reading lists its likeliest box first."""
 
 from collections.abc import Collection
 from math import log
@@ -31,9 +31,7 @@ def found_at(reading: Reading, box: Box | None) -> float:
     """For there being such a thing at `box`, or anywhere if there is no box."""
     box = box and _in_shares(box, reading)
     pairs = zip(reading.chances, reading.boxes, strict=True)
-    return log_odds(
-        max((p for p, found in pairs if box is None or _overlap(found, box) > SAME_PLACE), default=0)
-    )
+    return log_odds(next((p for p, found in pairs if box is None or _overlap(found, box) > SAME_PLACE), 0))
 
 
 def found_instead(everything: Reading, label: str, box: Box) -> float:
@@ -46,17 +44,20 @@ def found_instead(everything: Reading, label: str, box: Box) -> float:
     return log_odds(max(others, default=0.5))
 
 
-def instances(reading: Reading, besides: Box | None = None) -> list[float]:
-    """For each separate thing, the likeliest first. Specks count for less, since most are false alarms."""
+def instances(reading: Reading, most: int, besides: Box | None = None) -> list[float]:
+    """For the `most` likeliest separate things, in order. Specks count for less: most are false alarms."""
     taken = [_in_shares(besides, reading)] if besides else []
-    odds = []
+    odds: list[float] = []
     for chance, box in zip(reading.chances, reading.boxes, strict=True):
+        if len(odds) == most and log_odds(chance) <= odds[-1]:
+            break
         if not any(
             _overlap(box, one) > SAME_THING or _shared(box, one) > PART_OF * _area(box) for one in taken
         ):
             taken.append(box)
-            odds.append(log_odds(chance) - max(0.0, log(SMALL_SHARE / _area(box))))
-    return sorted(odds, reverse=True)
+            own = log_odds(chance) - max(0.0, log(SMALL_SHARE / _area(box)))
+            odds = sorted([*odds, own], reverse=True)[:most]
+    return odds
 
 
 def unmirrored(reading: Reading) -> Reading:
@@ -80,9 +81,11 @@ def _area(box: Box) -> float:
 
 
 def _shared(a: Box, b: Box) -> float:
-    width, height = (max(0.0, min(a[i] + a[i + 2], b[i] + b[i + 2]) - max(a[i], b[i])) for i in (0, 1))
-    return width * height
+    width = min(a[0] + a[2], b[0] + b[2]) - max(a[0], b[0])
+    height = min(a[1] + a[3], b[1] + b[3]) - max(a[1], b[1])
+    return width * height if width > 0 and height > 0 else 0.0
 
 
 def _overlap(a: Box, b: Box) -> float:
-    return _shared(a, b) / (_area(a) + _area(b) - _shared(a, b))
+    shared = _shared(a, b)
+    return shared / (_area(a) + _area(b) - shared)

@@ -140,11 +140,11 @@ def _detected(premise: Premise, reading: Reading) -> float:
     if premise.kind == "visible":
         return found_at(reading, premise.box)
     if premise.kind == "unique" and premise.box:
-        return -nth(instances(reading, besides=premise.box), 1)
-    odds = instances(reading)
-    if premise.kind == "count" and (number := int(premise.value)):
-        return min(nth(odds, number), -nth(odds, number + 1))
-    return -nth(odds, 2 if premise.kind == "unique" else 1)
+        return -nth(instances(reading, 1, besides=premise.box), 1)
+    number = int(premise.value) if premise.kind == "count" else int(premise.kind == "unique")
+    odds = instances(reading, number + 1)
+    no_more = -nth(odds, number + 1)
+    return min(nth(odds, number), no_more) if premise.kind == "count" and number else no_more
 
 
 def _answer_findings(premise: Premise, readings: Mapping[str, Reading]) -> Iterator[Finding]:

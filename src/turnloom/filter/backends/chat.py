@@ -30,7 +30,8 @@ class Chat:
 
         self._hardware = hardware
         self._model = model = load_model(AutoModelForImageTextToText, checkpoint, dtype=hardware.dtype)
-        hardware.place(model, model.base_model)
+        # Some models reach into their linear layers, so those are replaced only where int8 requires it.
+        hardware.place(model, *[model.base_model] * (hardware.precision == "int8"))
         # transformers is renaming this argument and output, one model at a time.
         self._cache_name = (
             "cache" if "cache" in inspect.signature(model.forward).parameters else "past_key_values"
