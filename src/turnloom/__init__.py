@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from turnloom.pipeline.ingesting import ingest
     from turnloom.pipeline.running import run
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Chain",

@@ -60,11 +60,11 @@ def test_show_takes_the_start_of_an_id(demo, cli):
 
 def test_without_unreviewed_a_run_stops_before_the_release_and_says_what_to_do(demo, tmp_path):
     root = shutil.copytree(demo[0], tmp_path / "ws")
-    summary = turnloom.run(root, recipe=root / "sample" / "demo.toml", version="0.2.0")
+    summary = turnloom.run(root, recipe=root / "sample" / "demo.toml", version="9.0.0")
     assert summary.release is None
     assert summary.selected
     assert "turnloom review push" in summary.next
-    assert not (root / "releases" / "0.2.0").exists()
+    assert not (root / "releases" / "9.0.0").exists()
 
 
 def test_a_second_demo_gives_the_same_release_and_prints_one_json_document(demo):

@@ -48,8 +48,8 @@ def make(cli, tmp_path):
         assert cli("ingest", corpus, "-w", root, *flags).code == 0
         if kill:
             (recipe.parent / "trap").touch()
-        result = cli("build", recipe, "-w", root, *flags)
-        assert result.code == 0, result.err
+        result = cli("build", recipe, "-w", root, *flags, "--json")
+        assert result.code == 0 and result.json["items"], result.err
         assert not (recipe.parent / "trap").exists()
         assert len(Workspace(root).parts(ITEMS)["chains"]) > 2
         return list(views.items(Workspace(root)))

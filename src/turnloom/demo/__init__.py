@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from turnloom import __version__
 from turnloom.demo.sample import write_sample
 from turnloom.pipeline.inspecting import write_gallery
 from turnloom.pipeline.running import RunSummary, run
@@ -12,5 +13,6 @@ def run_demo(root: Path) -> tuple[RunSummary, Path]:
     """The run's summary, and its gallery."""
     workspace = Workspace.open_or_create(root)
     recipe = write_sample(root / "sample")
-    summary = run(root, recipe=recipe, version="0.1.0", unreviewed=True, workers=1)
+    # Another turnloom may select other items, and a version is never overwritten.
+    summary = run(root, recipe=recipe, version=__version__, unreviewed=True, workers=1)
     return summary, write_gallery(workspace, root / "gallery.html")

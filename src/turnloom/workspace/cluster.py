@@ -2,8 +2,9 @@
 
 import logging
 import os
+import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from itertools import islice
 from typing import Any, TypeVar
 from unittest.mock import patch
@@ -46,10 +47,12 @@ def connection(address: str | None, cpus: int | None) -> Iterator[None]:
                 object_store_memory=_OBJECT_STORE_BYTES,
                 **quiet,
             )
-    try:
-        yield
-    finally:
-        ray.shutdown()
+    # Ray reports a lost worker on stdout, which belongs to the command's result.
+    with redirect_stdout(sys.stderr):
+        try:
+            yield
+        finally:
+            ray.shutdown()
 
 
 @contextmanager

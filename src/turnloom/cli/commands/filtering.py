@@ -1,7 +1,5 @@
 """`filter`, `filter calibrate` and `score`."""
 
-import sys
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -64,16 +62,14 @@ def filter_command(
 
     if workers and engine != "ray":
         raise typer.BadParameter("--workers counts Ray actors. Add --engine ray, or leave it out.")
-    # Ray reports a lost actor on stdout, which belongs to the result.
-    with redirect_stdout(sys.stderr):
-        done = filter_items(
-            Workspace.open(workspace),
-            model=model,
-            device=device,
-            reject_below=reject_below,
-            review_below=review_below,
-            engine=Engine(engine, workers, address),
-        )
+    done = filter_items(
+        Workspace.open(workspace),
+        model=model,
+        device=device,
+        reject_below=reject_below,
+        review_below=review_below,
+        engine=Engine(engine, workers, address),
+    )
     losses = (
         (one.task, one.items, one.rejected, f"{one.rejected / one.items:.0%}", one.referred)
         for one in done.tasks
