@@ -34,6 +34,18 @@ def test_questions_are_bridged_through_an_answer_that_people_agreed_on():
     assert item.turns[1].depends_on[0].evidence == "bridge"
 
 
+def test_a_chain_asks_one_fact_once_and_points_only_at_a_bare_noun():
+    questions = (
+        asked("What is on the plate?", "pizza"),
+        asked("What is on the pizza the cup is beside?", "ham"),
+        asked("Does the pizza on the tray look hot?", "yes"),
+        asked("What is on the pizza?", "egg"),
+        asked("What kind of food is on the pizza?", "egg"),
+    )
+    (item,) = chains_of(scene_of(questions=questions))
+    assert [turn.standalone for turn in item.turns[1:]] == ["What is on the pizza?"]
+
+
 def test_an_answer_that_anybody_gave_is_no_distractor():
     color = Question("q", "What color is the cat?", "red", ("red",) * 8 + ("blue", "green and red"))
     for seed in range(5):

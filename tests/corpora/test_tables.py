@@ -178,6 +178,7 @@ def test_vlmevalkit_rows_share_pictures_by_index_and_keep_none_as_text(tmp_path)
         ("What animal is this?", "B", False, "answer_is_a_code"),
         ("Is it red?", "1", False, "answer_is_a_code"),
         ("Why is it wet?", "rain", False, "open_ended"),
+        ("The dog is standing where?", "grass", False, "open_ended"),
         ("Which animal is present?", "cat", True, "needs_options"),
         ("What is not on the table?", "cat", True, "needs_options"),
         ("What is on the table?", "all of these", True, "needs_options"),

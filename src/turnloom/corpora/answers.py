@@ -31,7 +31,9 @@ _NO_ANSWER = re.compile(
 )
 _CLAUSE = re.compile(r"^(it|there|they|he|she|that|this|i|yes|no)('s|'re)\b|\b(is|are|was|were|has|have)\b")
 _LIST = re.compile(r"[;|/&\[(]|,(?!\d{3})|\b(and|or)\b")
-_OPEN_ENDED = re.compile(r"^(why|when|where|how(?! many)|what (for|if))\b|\b(could|might|would|should)\b")
+_OPEN_ENDED = re.compile(
+    r"^(why|when|where|how(?! many)|what (for|if))\b|\b(could|might|would|should)\b|\bwhere\?$"
+)
 _ASKS_YES_OR_NO = re.compile(r"^(is|are|was|were|do|does|did|has|have)\b")
 _COUNTS = re.compile(r"^how many\b")
 _ASKS_A_NUMBER = re.compile(r"\b(how many|numbers?|count|year|time|age|price|percent\w*|value|digit|says?)\b")

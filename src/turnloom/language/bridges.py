@@ -91,9 +91,10 @@ def _narrows_the_noun(lead: str, following: list[str]) -> bool:
     words = [word for word in following if word.isalpha()]
     if words and words[0] in ("that", "which", "who", "whose"):
         return True
-    return (
-        lead.startswith(("what", "which", "who", "where", "how")) and len(words) > 2 and words[0] in _PLACING
-    )
+    # After "is the dog", such words are what is asked.
+    if len(words) < 3 or lead.strip() in ("is", "are", "was", "were"):
+        return False
+    return words[0] == "the" or (words[0] in _PLACING and lead.startswith(("wh", "how", "do")))
 
 
 def _is_several(noun: str, words_before: str) -> bool:

@@ -46,8 +46,8 @@ def question_threads(facts: Facts) -> list[Thread]:
             answer = answers[question]
             gives_away = mentions(asked, answer) or answer in (*forms_of(noun), "0")
             if not gives_away and with_pointer(question.text, noun):
-                # Two counts with one answer are nearly always one question in other words.
-                followers.setdefault(answer if answer.isdecimal() else question.text, question)
+                # Two open questions with one answer are nearly always one question in other words.
+                followers.setdefault(question.text if answer in ("yes", "no") else answer, question)
         if taken := list(followers.values())[:_MOST_FOLLOWERS]:
             threads.append(Thread(opener, taken))
             named.update(forms_of(noun))
