@@ -1,6 +1,6 @@
 """Kills the real commands at seeded moments, resumes them, and compares the release's bytes.
 
-    python -m benchmarks.kills DATA [--kills 50] [--seed 0] [--pictures 16]
+    python -m benchmarks.kills DATA [--kills 50] [--seed 0] [--pictures 10]
 
 Every stage runs as a user would run it, the filter with its models. Kills come in turn to the command
 alone and to its whole process group. A moment is drawn from the part of a stage after start-up; one that
@@ -11,20 +11,24 @@ import argparse
 import json
 import os
 import signal
-import subprocess
 import tempfile
+import time
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 from random import Random
+from subprocess import DEVNULL
+
+import psutil
 
 from benchmarks.measuring import TURNLOOM, measure
 from tests.release.sample import files_of
 
-KILLS_PER_STAGE = 3
+KILLS_PER_STAGE = 4
 
 
 def write_sources(data, folder, pictures):
-    """Some COCO photographs for the filter, and drawn worlds so that the build has several shards."""
+    """Some COCO photographs for the filter, and drawn worlds so that the build has two workers."""
     document = json.loads((data / "coco" / "annotations" / "instances_val2017.json").read_text())
     document["images"] = document["images"][:pictures]
     ids = {image["id"] for image in document["images"]}
@@ -40,19 +44,18 @@ def write_sources(data, folder, pictures):
     }
 
 
-def killed(command, root, after, whole_group):
-    """Whether the command was still running after so many seconds."""
+def killed(command, root, moment, whole_group):
+    """Whether the command lived to use so many seconds of processor time, which load does not change."""
     arguments = [*TURNLOOM, *map(str, command), "-w", root]
-    process = subprocess.Popen(
-        arguments, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, start_new_session=True
-    )
-    try:
-        assert process.wait(after) == 0, f"{command[0]} failed after an earlier kill"
-        return False
-    except subprocess.TimeoutExpired:
-        (os.killpg if whole_group else os.kill)(process.pid, signal.SIGKILL)
-        process.wait()
-        return True
+    process = psutil.Popen(arguments, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True)
+    while process.poll() is None:
+        with suppress(psutil.NoSuchProcess):
+            if sum(sum(member.cpu_times()[:4]) for member in (process, *process.children())) >= moment:
+                (os.killpg if whole_group else os.kill)(process.pid, signal.SIGKILL)
+                process.wait()
+        time.sleep(0.02)
+    assert process.returncode in (0, -signal.SIGKILL), f"{command[0]} failed after an earlier kill"
+    return process.returncode != 0
 
 
 def main():
@@ -60,21 +63,22 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("--kills", type=int, default=50)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--pictures", type=int, default=16)
+    parser.add_argument("--pictures", type=int, default=10)
     options = parser.parse_args()
     random, kills, runs, same = Random(options.seed), Counter(), 0, 0
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         stages = write_sources(options.data, folder, options.pictures)
-        seconds = {name: measure(*command, "-w", folder / "whole").wall for name, command in stages.items()}
-        start_up = measure("sql", "SELECT 1", "-w", folder / "whole").wall / 2
+        seconds = {
+            name: measure(*command, "-w", folder / "whole").processor for name, command in stages.items()
+        }
+        start_up = measure("sql", "SELECT 1", "-w", folder / "whole").processor / 2
         expected = files_of(folder / "whole" / "releases" / "1")
         while kills.total() < options.kills:
             root = folder / f"run {runs}"
             for name, command in stages.items():
-                for _ in range(KILLS_PER_STAGE):
-                    after = random.uniform(start_up, seconds[name])
-                    if not killed(command, root, after, whole_group=kills.total() % 2):
+                for moment in sorted(random.uniform(start_up, seconds[name]) for _ in range(KILLS_PER_STAGE)):
+                    if not killed(command, root, moment, whole_group=kills.total() % 2):
                         break
                     kills[name] += 1
                 measure(*command, "-w", root)
