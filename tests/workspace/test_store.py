@@ -37,6 +37,15 @@ def test_a_shard_is_not_live_until_it_is_committed(workspace):
     assert list(workspace.read(SCENES)) == [farm()]
 
 
+def test_every_way_of_reading_names_a_damaged_shard(workspace):
+    workspace.replace(SCENES, [farm()])
+    (key,) = workspace.parts(SCENES)["all"]
+    workspace.shard_path(SCENES.name, key).write_bytes(b"half a file")
+    for rows in (workspace.read(SCENES), workspace.column(SCENES, "key"), map(workspace.count, [SCENES])):
+        with pytest.raises(InputError, match=f"{key}.parquet is missing or damaged"):
+            list(rows)
+
+
 def test_a_log_survives_a_write_that_was_cut_off(workspace):
     first, second = Patch("a", "remove", "o1"), Patch("b", "remove", "o2")
     workspace.append(PATCHES, [first])

@@ -102,13 +102,8 @@ class Workspace:
         return [self.write_shard(table, chunk) for chunk in chunks] or [self.write_shard(table, [])]
 
     def read_shard(self, table: Table[R], key: str, only: Only | None = None) -> Iterator[R]:
-        path = self.shard_path(table.name, key)
-        try:
+        with self._reading(table, key) as path:
             yield from read_records(table.record, path, only)
-        except (FileNotFoundError, pa.ArrowInvalid) as error:
-            raise InputError(
-                f"{path} is missing or damaged. Delete it and rerun the stage that made it."
-            ) from error
 
     def parts(self, table: Table[R]) -> Parts:
         return self._catalog().get(table.name, {})
@@ -129,19 +124,20 @@ class Workspace:
         self.commit({(table, part): self.write_shards(table, rows)})
 
     def read(self, table: Table[R], part: str | None = None, only: Only | None = None) -> Iterator[R]:
-        parts = self.parts(table)
-        for key in _keys(parts) if part is None else parts.get(part, []):
+        for key in self._live_keys(table, part):
             yield from self.read_shard(table, key, only)
 
     def column(self, table: Table[R], name: str, part: str | None = None) -> Iterator[Any]:
-        parts = self.parts(table)
-        for key in _keys(parts) if part is None else parts.get(part, []):
-            with pq.ParquetFile(self.shard_path(table.name, key)) as shard:
+        for key in self._live_keys(table, part):
+            with self._reading(table, key) as path, pq.ParquetFile(path) as shard:
                 yield from shard.read([name])[name].to_pylist()
 
     def count(self, table: Table[R]) -> int:
-        paths = (self.shard_path(table.name, key) for key in _keys(self.parts(table)))
-        return sum(pq.read_metadata(path).num_rows for path in paths)
+        total = 0
+        for key in self._live_keys(table, None):
+            with self._reading(table, key) as path:
+                total += pq.read_metadata(path).num_rows
+        return total
 
     def append(self, log: Log[R], records: Iterable[R]) -> None:
         path = self.root / "logs" / f"{log.name}.jsonl"
@@ -160,6 +156,20 @@ class Workspace:
             return msgspec.json.Decoder(log.record).decode_lines(content[: content.rfind(b"\n") + 1])
         except msgspec.MsgspecError as error:
             raise InputError(f"{path} has a damaged entry ({error}). Restore it from a backup.") from error
+
+    def _live_keys(self, table: Table[R], part: str | None) -> list[str]:
+        parts = self.parts(table)
+        return _keys(parts) if part is None else parts.get(part, [])
+
+    @contextmanager
+    def _reading(self, table: Table[R], key: str) -> Iterator[Path]:
+        path = self.shard_path(table.name, key)
+        try:
+            yield path
+        except (FileNotFoundError, pa.ArrowInvalid) as error:
+            raise InputError(
+                f"{path} is missing or damaged. Delete it and rerun the stage that made it."
+            ) from error
 
     def _catalog(self) -> dict[str, Parts]:
         catalog = read_json(self.root / CATALOG)
