@@ -66,6 +66,23 @@ def picture_bytes(path: Path) -> bytes:
         return stored.read()
 
 
+def drawn_bytes(picture: Image.Image, name: str) -> bytes:
+    """A picture that we drew, in the format that its name gives.
+
+    A JPEG is compressed whole, so no difference in grain shows where it was edited. Its restart markers
+    give two edits of one photograph the same bytes wherever they agree, which a release stores once.
+    """
+    if not name.endswith(".jpg"):
+        return png_bytes(picture)
+    # A small crop is enlarged before a model sees it, and costs little.
+    quality, subsampling = (95, "4:4:4") if picture.width * picture.height <= 256**2 else (85, "4:2:0")
+    buffer = io.BytesIO()
+    picture.save(
+        buffer, "JPEG", quality=quality, subsampling=subsampling, restart_marker_blocks=8, comment=""
+    )
+    return buffer.getvalue()
+
+
 def png_bytes(picture: Image.Image) -> bytes:
     buffer = io.BytesIO()
     picture.save(buffer, "PNG", compress_level=3, icc_profile=None)

@@ -32,7 +32,8 @@ def todays_rules(extensions: Extensions) -> Rules:
         margins = msgspec.convert(builder_table("margins.toml"), Margins)
     except msgspec.ValidationError as error:
         raise InputError(f"builders/margins.toml: {error}. Mend that key.") from error
-    stored = StoredRules(builder_table("lexicon.toml"), margins, wording, tuple(extensions.operation_sources))
+    plugins = tuple(extensions.operation_sources)
+    stored = StoredRules(builder_table("lexicon.toml"), margins, wording, plugins, jpeg_edits=True)
     return Rules(msgspec.json.encode(stored), extensions.added_to(OPERATIONS, "operation"))
 
 

@@ -24,6 +24,7 @@ class Rules:
         self.name = hashlib.sha256(content).hexdigest()[:20]
         self.lexicon = Lexicon(stored.lexicon)
         self.margins = stored.margins
+        self.jpeg_edits = stored.jpeg_edits
         self.wording = Wording(stored.wording)
         self.domain = stored.domain or None
         self.setups = setups_of(self.domain) if self.domain else {}

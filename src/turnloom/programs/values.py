@@ -79,7 +79,9 @@ def drawing_of(picture: Target) -> Drawing | None:
     spec = picture.spec
     if spec is None:
         return None
-    return Drawing(f"images/{digest(spec, size=32)}.png", msgspec.json.encode(spec, order="sorted").decode())
+    is_jpeg = isinstance(picture, PhotoState) and picture.rules.jpeg_edits and picture.photo.endswith(".jpg")
+    name = f"images/{digest(spec, size=32)}.{'jpg' if is_jpeg else 'png'}"
+    return Drawing(name, msgspec.json.encode(spec, order="sorted").decode())
 
 
 def choice_of(value: str, among: Sequence[str]) -> Answer:

@@ -63,3 +63,5 @@ class StoredRules(Record, frozen=True):
     plugins: tuple[PluginSource, ...] = ()
     domain: Domain | UnsetType = UNSET
     """Not written where there is none, so that it plays no part in the name of other rules."""
+    jpeg_edits: bool = False
+    """An edit of a JPEG photograph is a JPEG. Under earlier rules it is a PNG, and an item's id says so."""

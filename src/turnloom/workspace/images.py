@@ -11,7 +11,7 @@ from turnloom.drawing import draw
 from turnloom.errors import InputError
 from turnloom.files.atomic import write_atomically
 from turnloom.files.metadata import without_metadata
-from turnloom.files.pictures import load_picture, png_bytes
+from turnloom.files.pictures import drawn_bytes, load_picture
 from turnloom.records.item import Drawing
 
 _NAME = re.compile(r"images/([0-9a-f]{16,64}\.[a-z]{3,4})")
@@ -47,7 +47,7 @@ class ImageStore:
             spec = next((drawing.spec for drawing in drawings if drawing.name == name), None)
             if spec is None:
                 raise InputError(f"{path} is missing. Ingest its corpus again to restore it.")
-            write_atomically(path, png_bytes(draw(spec, self.load)))
+            write_atomically(path, drawn_bytes(draw(spec, self.load), name))
         return path
 
     def load(self, name: str, drawings: Sequence[Drawing] = ()) -> Image.Image:

@@ -160,7 +160,8 @@ def _key_problems(release: Release) -> Iterator[str]:
             shown = {name for turn in item.turns for name in turn.images}
             drawn = shown.intersection(drawing.name for drawing in item.drawings)
             names = {
-                name: content_name(hashlib.sha256(release.picture_bytes(name)).hexdigest()) for name in drawn
+                name: content_name(name, hashlib.sha256(release.picture_bytes(name)).hexdigest())
+                for name in drawn
             }
             expected = public_item(item, seed_of(item, header.recipes), names)
             if public.get(expected.id) == digest(expected):

@@ -12,7 +12,7 @@ from PIL import Image
 from turnloom.drawing import draw
 from turnloom.errors import GateError, InputError
 from turnloom.files.metadata import without_metadata
-from turnloom.files.pictures import decode_picture, load_picture, png_bytes, upright_rgb
+from turnloom.files.pictures import decode_picture, drawn_bytes, load_picture, png_bytes, upright_rgb
 from turnloom.files.text import file_sha256
 from turnloom.progress import track
 from turnloom.records.auditing import Audit
@@ -52,11 +52,11 @@ def restore(folder: Path, images: Sequence[Path], out: Path) -> Manifest:
         entry = release.pictures[name]
         if entry.origin != "edited":
             return without_metadata(sources[name]() if name in sources else release.picture_bytes(name))
-        edited = draw(specs[name], lambda source: load(source).copy())
-        if pixel_hash(edited) != entry.pixels:
+        edited = drawn_bytes(draw(specs[name], lambda source: load(source).copy()), name)
+        if pixel_hash(upright_rgb(decode_picture(edited, name))) != entry.pixels:
             versions = ", ".join(f"{tool} {version}" for tool, version in release.manifest.made_with.items())
             raise GateError(f"Drawing {name} again gave other pixels. Restore it with {versions}.")
-        return png_bytes(edited)
+        return edited
 
     scenes = scenes_by_key(release.scenes())
     material = Material(items, scenes, release.pictures, picture, release.rules, release.rule_names)

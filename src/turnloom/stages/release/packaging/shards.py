@@ -96,7 +96,7 @@ def _writer(path: Path, schema: pa.Schema) -> pq.ParquetWriter:
         path,
         schema,
         compression="zstd",
-        compression_level=1,
+        compression_level=3,
         dictionary_pagesize_limit=2**30,
         write_statistics=["id"],
         write_page_index=True,

@@ -86,9 +86,9 @@ def public_item(item: Item, seed: int, names: Mapping[str, str]) -> Item:
     )
 
 
-def content_name(sha256: str) -> str:
+def content_name(name: str, sha256: str) -> str:
     """A drawing's own name hashes its spec, which holds boxes and states that could be searched for."""
-    return f"images/{sha256[:32]}.png"
+    return f"images/{sha256[:32]}{Path(name).suffix}"
 
 
 def withhold(manifest: Manifest, material: Material, split: str, key: Path) -> tuple[Manifest, Material]:
@@ -101,7 +101,7 @@ def withhold(manifest: Manifest, material: Material, split: str, key: Path) -> t
     listed = kept(secret, lambda pair: _can_be_listed(pair[0], material, manifest.by_reference))
     shown = {name for item, _ in listed for name in _shown(item)}
     drawn = (name for name in sorted(shown) if material.entries[name].origin != "source")
-    names = {name: content_name(hashlib.sha256(material.picture(name)).hexdigest()) for name in drawn}
+    names = {name: content_name(name, hashlib.sha256(material.picture(name)).hexdigest()) for name in drawn}
     originals = {public: name for name, public in names.items()}
     open_names = {name for item, _ in others for name in item.picture_names}
     entries = {entry.name: entry for entry in _with_sources(open_names, material)}

@@ -194,7 +194,7 @@ def _comparable_items(release: Release, other: Release) -> Iterator[tuple[Item, 
             if item.kind != "chain":
                 continue
             shown = (release.pictures[name] for turn in item.turns for name in turn.images)
-            names = {entry.name: content_name(entry.sha256) for entry in shown if entry.origin != "source"}
+            names = {e.name: content_name(e.name, e.sha256) for e in shown if e.origin != "source"}
             item = public_item(item, seed_of(item, release.manifest.provenance.recipes), names)
         yield item, split
 
