@@ -1,13 +1,17 @@
 """A small workspace of drawn shapes, with items of every kind, that needs no builder and no model."""
 
+import json
+
 from msgspec.structs import replace
 from PIL import Image, ImageDraw
 
+import turnloom
 from turnloom.files.pictures import png_bytes
 from turnloom.records.base import digest
 from turnloom.records.filtering import FilterOutcome, filter_basis
 from turnloom.records.item import Drawing, Edge, Fact, Item, Mention, Turn, item_id
 from turnloom.records.scene import Attribute, Photo, Premise, Scene, SceneObject, Source
+from turnloom.sample.shapes import draw_scenes
 from turnloom.workspace import Workspace
 from turnloom.workspace.tables import ITEMS, OUTCOMES, SCENES
 
@@ -143,6 +147,16 @@ def store_items(workspace, items):
         for n, i in enumerate(workspace.read(ITEMS))
     ]
     workspace.replace(OUTCOMES, outcomes)
+
+
+def built_workspace(folder, pictures=3, **chains):
+    """Drawn shapes, taken through the real builders to a selection."""
+    (folder / "shapes.json").write_text(json.dumps({"scenes": draw_scenes(folder, pictures)}))
+    turnloom.ingest(folder / "ws", [folder / "shapes.json"], images=folder, workers=1)
+    turnloom.build(folder / "ws", {"seed": 3, "chains": {"candidates_per_image": 6, **chains}}, workers=1)
+    turnloom.filter(folder / "ws")
+    turnloom.select(folder / "ws")
+    return Workspace(folder / "ws")
 
 
 def sample_workspace(root, makers):

@@ -21,6 +21,7 @@ from turnloom.api.reviewing import (
     conversations_import,
     conversations_pull,
     conversations_push,
+    correct,
     review_expert,
     review_pull,
     review_push,
@@ -37,4 +38,4 @@ __all__ += ["clean", "gallery", "items", "show", "sql", "status"]
 __all__ += ["diff", "export", "forget", "publish", "release", "restore", "retire", "verify"]
 __all__ += ["conversations_import", "conversations_pull", "conversations_push"]
 __all__ += ["review_expert", "review_pull", "review_push", "review_serve", "review_status"]
-__all__ += ["rules_pull", "rules_push"]
+__all__ += ["correct", "rules_pull", "rules_push"]

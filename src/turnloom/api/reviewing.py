@@ -1,4 +1,4 @@
-"""Work that people do in Label Studio: review rounds, judging rules, and labelling real conversations."""
+"""Work that people do: corrections, review rounds, judging rules, and labelling real conversations."""
 
 import os
 from collections.abc import Iterator
@@ -12,8 +12,11 @@ from msgspec.structs import asdict
 from turnloom.api.arguments import AnyPath, Count, Help, WorkspacePath, public
 from turnloom.errors import InputError
 from turnloom.records.base import Record
+from turnloom.records.patch import Action
+from turnloom.records.scene import Box
 
 if TYPE_CHECKING:
+    from turnloom.pipeline.correcting import Corrected
     from turnloom.pipeline.corrections import NamedExperts, PullSummary
     from turnloom.stages.review.push import Pushed
     from turnloom.stages.review.rules import PulledRules, SentRules
@@ -61,6 +64,47 @@ class LabelledConversations(Record, frozen=True):
     labelled: int
     unusable: int
     waiting: int
+
+
+@public
+def correct(
+    workspace: WorkspacePath,
+    scene: Annotated[
+        str | None, Help("The picture: its file's name, CORPUS/ID, its scene's key, or an item's id.")
+    ] = None,
+    action: Annotated[Action | None, Help("Left out, the picture's facts and their keys are listed.")] = None,
+    *,
+    target: Annotated[str | None, Help("The key of the object, or of the question.")] = None,
+    value: Annotated[str | None, Help("The right label, attribute, relation or answer.")] = None,
+    box: Annotated[Box | str | None, Help("In pixels.", metavar="X,Y,WIDTH,HEIGHT", cli_type=str)] = None,
+    attribute: Annotated[str | None, Help("Its kind, such as color. With no value, it is unclear.")] = None,
+    other: Annotated[str | None, Help("The key of a relation's second object.")] = None,
+    note: Annotated[str | None, Help("Why. Releases show it.")] = None,
+    file: Annotated[AnyPath | None, Help("JSONL or CSV, with these fields in each row.")] = None,
+    new_words: Annotated[bool, Help("Allow words that neither the corpora nor the lexicon have.")] = False,
+    undo: Annotated[Count | None, Help("Withdraw the correction with this number.")] = None,
+) -> "Corrected":
+    """Correct a picture's labels, boxes, attributes, relations or answers, and rebuild what rests on them.
+
+    `relabel` and `answer` take a target and a value, `move` a target and a box, and `remove` a target.
+    `attribute` takes a target and a value, and `relate` and `unrelate` the other object too. For a missed
+    instance, `add` takes a value and a box; `incomplete` takes a value, which is then never counted.
+    If one row of a file is refused, none is logged. A repeated correction changes nothing.
+    """
+    from turnloom.pipeline import correcting
+    from turnloom.workspace import Workspace
+
+    fields = {"target": target, "value": value, "box": box, "attribute": attribute, "other": other}
+    row = {"action": action, **fields, "note": note}
+    if [scene, file, undo].count(None) != 2 or (scene is None and any(row.values())):
+        raise InputError("Give either a picture with its correction, or --file, or --undo.")
+    opened = Workspace.open(workspace)
+    if undo:
+        return correcting.undo_correction(opened, undo)
+    if scene is not None and not any(row.values()):
+        return correcting.facts_of(opened, scene)
+    rows = correcting.read_corrections(file) if file else {"": {"scene": scene, **row}}
+    return correcting.correct(opened, rows, new_words)
 
 
 @public

@@ -33,6 +33,7 @@ SECTIONS = {
         "filter",
         "select",
         "review",
+        "correct",
         "rules",
         "audit",
         "release",

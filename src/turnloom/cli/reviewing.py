@@ -3,15 +3,43 @@
 from typing import TYPE_CHECKING
 
 from turnloom.api.reviewing import ImportedConversations, LabelledConversations, SentConversations, Server
-from turnloom.cli.output import Given, Grid, Parts
+from turnloom.cli.output import SHOWN, Given, Grid, Parts
 from turnloom.records.auditing import Estimate
 from turnloom.records.reviewing import ReviewSummary
 
 if TYPE_CHECKING:
+    from turnloom.pipeline.correcting import Corrected
     from turnloom.pipeline.corrections import NamedExperts, PullSummary
     from turnloom.stages.review.push import Pushed
     from turnloom.stages.review.rules import PulledRules, SentRules
     from turnloom.stages.review.standing import RoundStatus
+
+
+def correct(done: "Corrected", given: Given) -> Parts:
+    is_listing = not given.keys() & {"action", "file", "undo"}
+    if is_listing and (scene := done.scene):
+        size = f", {scene.photo.width} by {scene.photo.height}" if scene.photo else ""
+        yield f"Scene {scene.key}{size}"
+        objects = [
+            (
+                thing.key,
+                thing.label + " (crowd or doubt)" * thing.crowd,
+                ",".join(f"{side:.0f}" for side in thing.box),
+                ", ".join(attribute.value for attribute in thing.attributes),
+                ", ".join(f"{r.predicate} {r.object}" for r in scene.relations if r.subject == thing.key),
+            )
+            for thing in scene.objects
+        ]
+        yield Grid(["Object", "Label", "Box", "Attributes", "Relations"], objects)
+        yield Grid(["Question", "Text", "Answer"], [(q.key, q.text, q.answer) for q in scene.questions])
+    rows = [(number, patch.scene[:12], patch.in_words) for number, patch in done.corrections.items()]
+    yield Grid(["Number", "Scene", "Correction in force"], rows[-SHOWN:])
+    if not is_listing:
+        repeated = f" ({done.unchanged:,} were already so)" if done.unchanged else ""
+        logged = "Undone" if "undo" in given else f"Logged {done.logged:,} corrections{repeated}"
+        yield f"{logged}. {done.rebuilt:,} items were rebuilt, and {done.voided:,} no longer hold."
+        if done.rebuilt or done.voided:
+            yield "If a round is open, `turnloom review push ROUND` brings it up to date."
 
 
 def rules_push(done: "SentRules", given: Given) -> Parts:

@@ -1,6 +1,6 @@
-"""Carries an expert's corrections through the stages that review may not import."""
+"""Carries corrections through the stages that review may not import."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from msgspec.structs import asdict, replace
@@ -15,7 +15,7 @@ from turnloom.stages.review.standing import round_status, settle
 from turnloom.stages.review.tally import decisions, tally
 from turnloom.workspace import Workspace, views
 from turnloom.workspace.rewordings import REWORDED_PART, REWORDINGS, refresh_rewordings
-from turnloom.workspace.tables import OUTCOMES, PATCHES, WITHDRAWN, Table
+from turnloom.workspace.tables import ITEMS, OUTCOMES, PATCHES, SELECTED, WITHDRAWN, Table
 
 
 class Applied(Record, frozen=True):
@@ -29,10 +29,12 @@ class Applied(Record, frozen=True):
 
 
 class Corrections(Record, frozen=True):
-    """New items, by the kind of correction that made them."""
+    """What corrections did to the items."""
 
     rebuilt: int = 0
     reworded: int = 0
+    voided: int = 0
+    """Items that no longer hold, and have no successor."""
 
 
 APPLIED = Table("review_applied", Applied)
@@ -43,6 +45,7 @@ class PullSummary(Pulled, frozen=True):
 
     rebuilt: int
     reworded: int
+    voided: int
     unused_wordings: dict[str, str]
     """By item, how the expert's wording would spoil its proof. The item stays rejected."""
 
@@ -53,6 +56,7 @@ class NamedExperts(Record, frozen=True):
     expert_advice: tuple[str, ...]
     rebuilt: int
     reworded: int
+    voided: int
 
 
 def pull_and_correct(workspace: Workspace, name: str, file: Path | None, scripted: bool) -> PullSummary:
@@ -82,18 +86,34 @@ def apply_corrections(workspace: Workspace) -> Corrections:
     done = next(workspace.read(APPLIED), Applied(0, digest([])))
     if due == done:
         return Corrections()
-    before = views.item_ids(workspace)
+    before = _lineages(workspace)
     if (due.patches, due.withdrawn) != (done.patches, done.withdrawn):
         from turnloom.stages.building.stage import rebuild
 
         rebuild(workspace)
     refresh_rewordings(workspace)
-    _filter_new_items(workspace)
+    if workspace.parts(OUTCOMES):
+        _filter_new_items(workspace)
+    after, in_new_words = _lineages(workspace), views.item_ids(workspace, REWORDED_PART)
+    new = after.keys() - before.keys()
+    successors = {after[item]: item for item in sorted(new - in_new_words)}
+    gone = {item: successors.get(before[item]) for item in before.keys() - after.keys()}
+    _reselect(workspace, gone)
     settle(workspace)
     workspace.replace(APPLIED, [due])
-    new = views.item_ids(workspace) - before
-    reworded = new & views.item_ids(workspace, REWORDED_PART)
-    return Corrections(rebuilt=len(new - reworded), reworded=len(reworded))
+    return Corrections(len(new - in_new_words), len(new & in_new_words), list(gone.values()).count(None))
+
+
+def _lineages(workspace: Workspace) -> dict[str, str]:
+    return dict(zip(workspace.column(ITEMS, "id"), workspace.column(ITEMS, "lineage"), strict=True))
+
+
+def _reselect(workspace: Workspace, successors: Mapping[str, str | None]) -> None:
+    """A rebuilt item takes its forerunner's place in the selection, from which rounds draw."""
+    rows = list(workspace.read(SELECTED))
+    if any(row.item in successors for row in rows):
+        moved = (replace(row, item=item) for row in rows if (item := successors.get(row.item, row.item)))
+        workspace.replace(SELECTED, sorted(moved, key=lambda row: row.item))
 
 
 def _filter_new_items(workspace: Workspace) -> None:

@@ -7,7 +7,11 @@ from typing import Literal
 from msgspec.structs import replace
 
 from turnloom.records.base import Record
-from turnloom.records.scene import Attribute, Box, Scene, SceneObject
+from turnloom.records.scene import Attribute, Box, Relation, Scene, SceneObject
+
+Action = Literal[
+    "relabel", "move", "attribute", "relate", "unrelate", "remove", "add", "incomplete", "answer"
+]
 
 
 class Patch(Record, frozen=True):
@@ -16,6 +20,7 @@ class Patch(Record, frozen=True):
     - `relabel`: the object `target` is a `value`.
     - `attribute`: its attribute of kind `attribute` is `value`; an empty value withdraws it.
     - `move`: its box is `box`.
+    - `relate`, `unrelate`: it is, or is not, `value` (on, holding...) the object `other`.
     - `remove`: it is not there.
     - `add`: there is a `value` at `box`, to be known as `target`.
     - `incomplete`: not every `value` is annotated, so none is counted or called the only one.
@@ -23,13 +28,37 @@ class Patch(Record, frozen=True):
     """
 
     scene: str
-    action: Literal["relabel", "attribute", "move", "remove", "add", "incomplete", "answer"]
+    action: Action
     target: str = ""
     value: str = ""
     attribute: str = ""
     box: Box | None = None
     origin: str = ""
     """Who or what asked for it, such as a verdict's key."""
+    other: str = ""
+    was: str = ""
+    """The label that the object had, or the answer that the question had."""
+    note: str = ""
+
+    @property
+    def in_words(self) -> str:
+        """
+        >>> Patch("scene", "relabel", "o3", "cat", was="dog").in_words
+        'object o3 (dog) is relabelled cat'
+        """
+        was = f" ({self.was})" if self.was else ""
+        thing, box = f"object {self.target}{was}", ",".join(f"{side:g}" for side in self.box or ())
+        return {
+            "relabel": f"{thing} is relabelled {self.value}",
+            "move": f"{thing} has the box {box}",
+            "attribute": f"{thing} has {self.attribute}: {self.value or 'unclear'}",
+            "relate": f"{thing} is {self.value} object {self.other}",
+            "unrelate": f"{thing} is not {self.value} object {self.other}",
+            "remove": f"{thing} is not there",
+            "add": f"a missed {self.value} is at {box}",
+            "incomplete": f"not every {self.value} is annotated",
+            "answer": f"question {self.target}{was} has the answer {self.value}",
+        }[self.action]
 
 
 def apply_patches(scene: Scene, patches: Iterable[Patch]) -> Scene:
@@ -46,6 +75,11 @@ def apply_patch(scene: Scene, patch: Patch) -> Scene:
             for question in scene.questions
         )
         return replace(scene, questions=questions)
+    if patch.action in ("relate", "unrelate"):
+        stated = Relation(patch.target, patch.value, patch.other)
+        kept = tuple(relation for relation in scene.relations if relation != stated)
+        holds = patch.action == "relate" and {patch.target, patch.other} <= {o.key for o in scene.objects}
+        return replace(scene, relations=(*kept, stated) if holds else kept)
     if patch.action == "remove":
         return replace(
             scene,

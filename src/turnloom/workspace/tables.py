@@ -45,9 +45,10 @@ DECISIONS = Table("decisions", Decision)
 SELECTED = Table("selected", Selected)
 DROPS = Table("drops", Drop)
 WITHDRAWN = Table("withdrawn_patches", Patch)
-"""Logged corrections whose ruling an expert has since changed."""
+"""Logged corrections that were undone, or whose ruling an expert has since changed."""
 
 PATCHES = Log("patches", Patch)
+UNDONE = Log("undone_patches", Patch)
 RELEASES = Log("releases", Made)
 
 ALWAYS_QUERYABLE = (SOURCES, SCENES, GROUNDED, PAIRS, RECIPES, ITEMS, OUTCOMES, DECISIONS, SELECTED, DROPS)

@@ -22,7 +22,7 @@ from turnloom.stages.review.tally import Tally, all_tallies, decisions, in_force
 from turnloom.workspace import Workspace
 from turnloom.workspace.reviews import COVERED, REVIEW_SUMMARY, VERDICTS, require_named_experts
 from turnloom.workspace.rewordings import REWORDINGS
-from turnloom.workspace.tables import DECISIONS, ITEMS, PATCHES, WITHDRAWN, Table
+from turnloom.workspace.tables import DECISIONS, ITEMS, PATCHES, UNDONE, WITHDRAWN, Table
 
 
 class RoundProjects(Record, frozen=True):
@@ -96,10 +96,11 @@ def settle(workspace: Workspace) -> None:
 
 
 def _withdrawn(workspace: Workspace, tallies: Sequence[Tally]) -> list[Patch]:
-    """The logged corrections of rulings that no longer count."""
+    """The logged corrections that were undone, and those of rulings that no longer count."""
     standing = {case.ruling.key for each in tallies for case in each.cases if case.ruling}
     replaced = {verdict.key for verdict in workspace.entries(VERDICTS)} - standing
-    return [patch for patch in workspace.entries(PATCHES) if patch.origin in replaced]
+    undone = set(workspace.entries(UNDONE))
+    return [patch for patch in workspace.entries(PATCHES) if patch.origin in replaced or patch in undone]
 
 
 def round_status(workspace: Workspace, name: str) -> RoundStatus:
