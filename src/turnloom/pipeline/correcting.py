@@ -201,7 +201,7 @@ def _scenes_named(workspace: Workspace, names: set[str]) -> dict[str, list[Scene
         return names.intersection(key[:length] for length in lengths)
 
     ids = {item for item in workspace.column(ITEMS, "id") if starts(item)}
-    of_items = defaultdict(set)
+    of_items: dict[str, set[str]] = defaultdict(set)
     for item in views.items(workspace, ids) if ids else ():
         for key in item.picture_keys:
             of_items[key] |= starts(item.id)
