@@ -5,7 +5,7 @@ import re
 import pytest
 from msgspec.structs import replace
 
-from tests.scenes import PHOTO, RULES, chains_of, farm, run_all, scene_of, thing
+from tests.scenes import PHOTO, RULES, chains_of, farm, gold, run_all, scene_of, thing
 from turnloom.programs.proof import is_inert, problems
 from turnloom.programs.replay import follow_through
 
@@ -43,7 +43,7 @@ def test_a_turn_on_an_earlier_picture_names_it_and_a_question_on_the_new_one_say
             ):
                 assert '["photo"]' not in turn.program
                 assert read in ([], made[-1:])
-                assert not read or turn.output == "image" or " now" in turn.prompt
+                assert not read or turn.output == "image" or re.search(r"\b(now|still)\b", turn.prompt)
 
 
 def test_the_other_one_follows_the_models_own_reply():
@@ -103,3 +103,39 @@ def test_crowds_reflections_and_cut_off_things_are_not_counted_or_sized():
             if t.template == "by_size" and set(t.options) == {"dog", "horse"}
         ]
         assert bool(smallest) is expected
+
+
+def test_what_about_repeats_the_last_question_of_another_thing(chains):
+    found = [(item, turn) for item in chains for turn in item.turns if turn.template == "what_about"]
+    assert found
+    for item, turn in found:
+        asked = item.turns[turn.turn - 2]
+        side = re.search(r'"introduce","(\w+)"', asked.program)[1]
+        x, y, width, height = turn.objects[-1].bbox
+        towards = {"left": x + width / 2 < 300, "top": y + height / 2 < 200}
+        is_there = towards[side] if side in towards else not towards["left" if side == "right" else "top"]
+        assert turn.answers == ("yes" if is_there else "no",)
+        assert side in turn.standalone
+        assert side in asked.prompt
+
+
+def test_that_side_follows_the_models_own_reply():
+    question = ("is_on", PHOTO, ("the", "cat"), ("named_side", 1))
+    assert gold(farm(), ("half", PHOTO, ("the", "dog"), "x"), question) == "yes"
+    assert gold(farm(), ("half", PHOTO, ("the", "dog"), "y"), question) == "no"
+    assert gold(farm(), ("quarter", PHOTO, ("the", "dog")), question) == "void: nothing_named"
+
+
+def test_a_no_is_only_for_what_is_known_to_be_false():
+    color = ("attribute", PHOTO, ("the", "dog"), "color")
+    assert [gold(farm(), ("is", value, color)) for value in ("brown", "white", "black")] == [
+        "yes",
+        "no",
+        "void: no_clear_margin",
+    ]
+    assert ("white",) in [each.rivals for each in run_all(farm(), ("is", "white", color))[0].premises]
+
+
+@pytest.mark.parametrize(("x", "expected"), [(0, "yes"), (20, "void: no_clear_margin"), (200, "no")])
+def test_touching_the_frame_needs_a_margin(x, expected):
+    assert gold(scene_of(thing("dog", x, 100, 150, 150)), ("at_frame", PHOTO, ("the", "dog"))) == expected

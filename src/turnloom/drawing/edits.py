@@ -1,9 +1,11 @@
 """The edits of a photograph whose result can be drawn exactly."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from PIL import Image, ImageDraw
+
+from turnloom.drawing.composites import paste, repaint
 
 INKS = {
     "red": (230, 25, 25),
@@ -13,6 +15,7 @@ INKS = {
     "black": (0, 0, 0),
     "white": (255, 255, 255),
 }
+_COMPOSITES: dict[str, Callable[..., None]] = {"paste": paste, "repaint": repaint}
 _TURNS = {
     "mirror": Image.Transpose.FLIP_LEFT_RIGHT,
     "flip": Image.Transpose.FLIP_TOP_BOTTOM,
@@ -25,13 +28,17 @@ _TURNS = {
 def apply_edits(photo: Image.Image, edits: Sequence[Sequence[Any]]) -> Image.Image:
     """Apply `["turn", how]`, `["crop", corners]`, `["outline", corners, ink]` and `["mask", corners, ink]`.
 
-    Corners are left, top, right and bottom in the picture as the edits before have left it.
+    Corners are left, top, right and bottom in the picture as the edits before have left it. Before any of
+    those may come `["paste", corners, mask, source, target]` and `["repaint", corners, mask, tone, color]`.
     """
     picture = photo.copy()
     stroke = max(3, round(max(photo.size) / 160))
     for action, *arguments in edits:
         if action == "turn":
             picture = picture.transpose(_TURNS[arguments[0]])
+            continue
+        if action in _COMPOSITES:
+            _COMPOSITES[action](picture, photo, *arguments)
             continue
         left, top, right, bottom = arguments[0]
         if action == "crop":

@@ -20,6 +20,8 @@ class Lexicon:
         self.rare = frozenset(entries["rare"])
         self.fixed = frozenset(entries["fixed"]) | self.one_each
         self.boxed_in_part = frozenset(entries.get("boxed_in_part", ()))
+        self.mounted = frozenset(entries.get("mounted", ()))
+        self.open_topped = frozenset(entries.get("open_topped", ()))
         self.everywhere = frozenset(entries.get("everywhere", ()))
         self._opinion: list[str] = entries.get("opinion", [])
         self.groups: dict[str, list[str]] = entries["groups"]
@@ -46,6 +48,9 @@ class Lexicon:
 
     def is_person(self, label: str) -> bool:
         return label in self._lookalikes["person"]
+
+    def can_be_painted(self, label: str) -> bool:
+        return not self.is_person(label) and self.group_of.get(label) not in ("animal", "food item")
 
     def is_opinion(self, question: str) -> bool:
         return any(mentions(question, word) for word in self._opinion)

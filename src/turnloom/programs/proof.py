@@ -9,7 +9,7 @@ from turnloom.language.english import mentions
 from turnloom.programs.facts import NO_SCENE, Facts
 from turnloom.programs.interpreter import Trace, evaluate, parse_program, run_program
 from turnloom.programs.rules import Rules
-from turnloom.programs.values import Expression, VoidError, drawing_of
+from turnloom.programs.values import Expression, PhotoState, VoidError, drawing_of
 from turnloom.programs.wording_checks import pointer_problem, twin_problem, witness_problem
 from turnloom.records.item import Edge, Evidence, Item, Turn, aside_id, item_id
 from turnloom.records.scene import Scene
@@ -112,7 +112,9 @@ def _gold_problems(turn: Turn, trace: Trace) -> Iterator[str]:
             yield "its options must hold the answer, and otherwise only what is known to be false"
     elif trace.picture is not None:
         drawing = None if trace.free or trace.follows else drawing_of(trace.picture)
-        if turn.reference_image != (drawing and drawing.name):
+        # An item that was built before its picture had cutouts is as right without a composite.
+        may_lack = isinstance(trace.picture, PhotoState) and trace.picture.is_composite
+        if turn.reference_image != (drawing and drawing.name) and (turn.reference_image or not may_lack):
             yield "its reference picture is not the one that its program draws"
 
 

@@ -15,6 +15,10 @@ from turnloom.records.scene import Attribute
 Expression = tuple[Any, ...]
 """An operation's name and its arguments. An argument that is a tuple is an expression itself."""
 
+Stroke = tuple[Any, ...]
+"""One step in drawing an edited photograph, as `drawing.edits` takes it."""
+COMPOSITE_STROKES = ("paste", "repaint")
+
 _NUMBERS = {str(number): number for number in range(25)}
 Sort = Literal["thing", "things", "kind", "number", "picture", "value"]
 
@@ -121,7 +125,7 @@ class PhotoState(msgspec.Struct, frozen=True):
     """The edits so far, each as an operation's name and its evaluated arguments."""
     notes: tuple[str, ...] = ()
     """The same edits in words."""
-    strokes: tuple[tuple[Any, ...], ...] | None = ()
+    strokes: tuple[Stroke, ...] | None = ()
     """The same edits for `drawing`; None once one of them cannot be drawn exactly."""
     marks: tuple[tuple[str, Thing, str], ...] = ()
     """The outlines and masks in the picture, each with its object and ink."""
@@ -146,6 +150,11 @@ class PhotoState(msgspec.Struct, frozen=True):
     def spec(self) -> Mapping[str, Any] | None:
         return None if self.strokes is None else {"photo": self.photo, "edits": self.strokes}
 
+    @property
+    def is_composite(self) -> bool:
+        """Its drawing is one of many right pictures, since the prompts leave the details open."""
+        return any(stroke[0] in COMPOSITE_STROKES for stroke in self.strokes or ())
+
     def placed(self, thing: Thing) -> Placed:
         """The object, provided that it is wholly in view and its name still fits it."""
         placed = self.objects.get(thing.key)
@@ -169,6 +178,6 @@ class PhotoState(msgspec.Struct, frozen=True):
         for step in self.steps:
             if step[0] == "swap":
                 times += (step[1].key == key) + (step[2].key == key)
-            elif step[0] == "move":
+            elif step[0] in ("move", "move_across"):
                 times += step[1].key == key
         return times

@@ -103,7 +103,7 @@ def _corrected(thing: SceneObject, patch: Patch) -> SceneObject:
     if patch.action == "relabel":
         return replace(thing, label=patch.value, aliases=())
     if patch.action == "move":
-        return replace(thing, box=patch.box or thing.box, area=None)
+        return replace(thing, box=patch.box or thing.box, area=None, mask=())
     kept = tuple(attribute for attribute in thing.attributes if attribute.kind != patch.attribute)
     stated = (Attribute(patch.attribute, patch.value),) if patch.value else ()
     return replace(thing, attributes=kept + stated)

@@ -9,6 +9,9 @@ from turnloom.records.base import Record
 Box = tuple[float, float, float, float]
 """x, y, width and height in pixels of the upright picture."""
 
+Mask = tuple[int, ...]
+"""Runs of off and on, row by row, over a grid of 64 by 64 that is stretched across a box."""
+
 MAX_TEXT = 20_000
 LimitedText = Annotated[str, msgspec.Meta(max_length=MAX_TEXT)]
 MAX_MEMBERS = 2_000
@@ -57,6 +60,8 @@ class SceneObject(Record, frozen=True):
     """Pixels under the object's mask, where the source has one."""
     crowd: bool = False
     aliases: tuple[str, ...] = ()
+    mask: Mask = ()
+    """Its shape within its box, where the source or a segmenter gave one."""
 
     def values(self, kind: str) -> tuple[str, ...]:
         return tuple(attribute.value for attribute in self.attributes if attribute.kind == kind)
@@ -107,6 +112,20 @@ class Finding(Record, frozen=True):
     model: str
     revision: str
     score: float
+
+
+class Cutout(Record, frozen=True):
+    """How an object with a mask can be edited so that the photograph stays plausible."""
+
+    key: str
+    spots: tuple[tuple[int, int], ...] = ()
+    """Shifts in pixels that take it to free ground like its own."""
+    patch: tuple[int, int] | None = None
+    """The shift to the ground that can fill its place."""
+    tone: tuple[int, int, int] | None = None
+    """Its main colour in RGB, which is what a repainting replaces."""
+    paints: tuple[str, ...] = ()
+    """Colours that it does not have, and can be given."""
 
 
 class Statement(Record, frozen=True):
@@ -167,6 +186,7 @@ class Scene(Record, frozen=True):
     statements: tuple[Statement, ...] = ()
     pair: tuple[PairedPicture, ...] = ()
     """Two scenes' pictures. The key is then both of theirs, joined by a plus."""
+    cutouts: tuple[Cutout, ...] = ()
 
     @property
     def has_boxes(self) -> bool:

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from turnloom.errors import InputError
 from turnloom.files.json_stream import json_items
+from turnloom.files.masks import mask_of_polygons
 from turnloom.files.spool import Groups
 from turnloom.files.text import tidy
 from turnloom.formats.format import Entry, Format, Id, keys, text_id, typed_row, typed_rows
@@ -29,11 +30,13 @@ from turnloom.formats.objects import (
 from turnloom.progress import notice
 from turnloom.records.funnel import Drop
 from turnloom.records.recipe import BoxLayout
-from turnloom.records.scene import Box, LimitedText, Scene, SceneObject, Source
+from turnloom.records.scene import Box, LimitedText, Mask, Scene, SceneObject, Source
 
 _COCO_NAME = re.compile(r"(?:.*[/_])?(\d{12})\.jpg")
 _COCO_URL = re.compile(r"https?://(?:images\.cocodataset\.org|mscoco\.org)/")
 _COCO_TITLE = re.compile(r"COCO (20\d\d )?dataset", re.IGNORECASE)
+_SMALLEST_MASKED = 0.005
+_MASK_SLACK = 0.04
 _COCO_CATEGORIES = 80
 _NO_CROWDS = "coco-no-crowds"
 # In COCO's own files this is about the mean number of boxes on a picture, and its standard deviation too.
@@ -83,6 +86,7 @@ class _Instance(Struct):
     area: float | None = None
     iscrowd: Any = None
     segmentation: Any = None
+    mask: Any = None
 
 
 class _Caption(Struct):
@@ -106,6 +110,7 @@ def read_instances(
             if not reads_iscrowd:
                 raw.pop("iscrowd", None)
             crowds += instance.iscrowd in (1, "1") and reads_iscrowd
+            instance.mask = _mask(instance, pictures.images.get(text_id(instance.image_id)), boxes)
             instance.segmentation, instance.iscrowd = bool(instance.segmentation), _is_flagged(raw)
             all_outlined &= instance.segmentation and "score" not in raw
             used[text_id(instance.category_id)] += 1
@@ -154,6 +159,20 @@ def _outline(instance: _Instance) -> Box | None:
         return min(across), min(down), max(across) - min(across), max(down) - min(down)
     except (TypeError, ValueError, KeyError):
         return None
+
+
+def _mask(instance: _Instance, image: _Image | None, layout: BoxLayout | None) -> Mask:
+    """Only polygons that reach all sides of the box, of an object that is large enough to be edited."""
+    box = as_xywh(instance.bbox, layout)
+    if not (image and image.size) or not box[2] * box[3] > _SMALLEST_MASKED * math.prod(image.size):
+        return ()
+    outline = _outline(instance)
+    if not outline or not all(abs(outline[at] - box[at]) < _MASK_SLACK * box[2 + at % 2] for at in range(4)):
+        return ()
+    try:
+        return mask_of_polygons(instance.segmentation, box)
+    except (TypeError, ValueError):
+        return ()
 
 
 def _is_flagged(annotation: dict[str, Any]) -> bool:
@@ -208,6 +227,7 @@ def _objects(
             area=instance.area if instance.segmentation and not in_fractions else None,
             crowd=instance.iscrowd or key in doubtful,
             aliases=tuple(sorted(categories.also[label])),
+            mask=tuple(instance.mask),
         )
         for number, (instance, key) in enumerate(zip(instances, keys, strict=True))
         if (label := categories.labels.get(key))

@@ -4,6 +4,7 @@ from turnloom.programs.interpreter import OPERATIONS
 from turnloom.programs.operations import (
     changes,
     choices,
+    claims,
     dialogue,
     domains,
     edits,
@@ -18,6 +19,7 @@ __all__ = [
     "OPERATIONS",
     "changes",
     "choices",
+    "claims",
     "dialogue",
     "domains",
     "edits",

@@ -1,9 +1,10 @@
-"""Changes to what a photograph shows. Their effect is tracked, though no exact picture can be drawn."""
+"""Changes to what a photograph shows. Their effect is tracked, and some can be drawn as composites."""
 
 from msgspec.structs import replace
 
 from turnloom.language.english import counted, listed, plural
-from turnloom.programs.geometry import Corners
+from turnloom.programs.composites import adding, erasing, moving, painting
+from turnloom.programs.geometry import Corners, in_half, span
 from turnloom.programs.interpreter import Trace, operation
 from turnloom.programs.operations.edits import edited, target_box
 from turnloom.programs.operations.layout import located, tell
@@ -19,7 +20,8 @@ def remove(trace: Trace, view: PhotoState, thing: Thing) -> PhotoState:
     objects[thing.key] = replace(objects[thing.key], shown="gone")
     trace.tells.add(("seen", thing.key))
     points = view.rules.wording.rubric("remove", thing=thing.name)
-    return edited(view, ("remove", thing), f"without the {thing.name}", points, objects=objects)
+    drawn = erasing(trace.facts, view, thing)
+    return edited(view, ("remove", thing), f"without the {thing.name}", points, drawn, objects=objects)
 
 
 @operation("add")
@@ -31,6 +33,7 @@ def add(trace: Trace, view: PhotoState, label: str, number: int) -> PhotoState:
         ("add", label, number),
         f"with {things} added",
         view.rules.wording.rubric("add", things=things),
+        adding(trace.facts, view, label, number),
         objects={**view.objects, **added},
         outdated=view.outdated | {label} | view.rules.lexicon.lookalikes(label),
     )
@@ -52,7 +55,29 @@ def move(trace: Trace, view: PhotoState, thing: Thing, side: str, anchor: Thing)
     tell(trace, view, anchor, "x")
     note = f"with the {thing.name} moved to the {side} of the {anchor.name}"
     points = view.rules.wording.rubric("move", thing=thing.name, side=side, other=anchor.name)
-    return edited(view, ("move", thing, side, anchor), note, points, objects=objects)
+    drawn = moving(trace.facts, view, thing, lambda landed: abs(landed.left - moved.left) <= gap)
+    return edited(view, ("move", thing, side, anchor), note, points, drawn, objects=objects)
+
+
+@operation("move_across")
+def move_across(trace: Trace, view: PhotoState, thing: Thing, side: str) -> PhotoState:
+    """Take the thing to the other half. It may be anywhere there, so that whole half becomes its box."""
+    box, margins, width = _movable(view, thing._replace(by_position=False)), view.rules.margins, view.size[0]
+    view.placed(thing)
+    if sum(span(box, side, view.size)) / 2 < 0.5 + margins.midline:
+        raise VoidError("already_done")
+    start = 0 if side == "left" else width / 2
+    objects = _disturbed(view, box)
+    objects[thing.key] = replace(
+        view.objects[thing.key], box=box._replace(left=start, right=start + width / 2)
+    )
+    step = ("move_across", thing, side)
+    note = f"with the {thing.name} moved to the {side} half"
+    points = view.rules.wording.rubric("move_across", thing=thing.name, side=side)
+    drawn = moving(trace.facts, view, thing, lambda landed: in_half(landed, side, view.size, margins))
+    moved = edited(view, step, note, points, drawn, objects=objects)
+    tell(trace, moved, thing, "x")
+    return moved
 
 
 @operation("swap")
@@ -86,10 +111,7 @@ def color_of(trace: Trace, view: PhotoState, thing: Thing) -> str:
 def recolor(trace: Trace, view: PhotoState, thing: Thing, color: str) -> PhotoState:
     """The picture with the thing in another colour."""
     placed = view.placed(thing)
-    if view.rules.lexicon.is_person(placed.label) or view.rules.lexicon.group_of.get(placed.label) in (
-        "animal",
-        "food item",
-    ):
+    if not view.rules.lexicon.can_be_painted(placed.label):
         raise VoidError("cannot_recolor")
     before = {attribute.value for attribute in placed.attributes if attribute.kind == "color"}
     if color in before:
@@ -100,6 +122,7 @@ def recolor(trace: Trace, view: PhotoState, thing: Thing, color: str) -> PhotoSt
         ("recolor", thing, color),
         f"with the {thing.name} made {color}",
         view.rules.wording.rubric("recolor", thing=thing.name, color=color),
+        painting(trace.facts, view, thing, color),
         objects={**view.objects, thing.key: replace(placed, attributes=(*kept, Attribute("color", color)))},
         outdated=view.outdated | before | {color},
     )

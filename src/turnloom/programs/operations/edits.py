@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from turnloom.programs.geometry import Corners, turned
 from turnloom.programs.interpreter import Trace, operation
-from turnloom.programs.values import PhotoState, Placed, Thing, VoidError
+from turnloom.programs.values import PhotoState, Placed, Stroke, Thing, VoidError
 
 TURNS = ("mirror", "flip", "clockwise", "counterclockwise", "half_turn")
 
@@ -33,7 +33,7 @@ def turn(trace: Trace, view: PhotoState, how: str) -> PhotoState:
         ("turn", how),
         note,
         wording.rubric("turn", turned=note, check=wording.phrase("turn_check", how)),
-        stroke=("turn", how),
+        drawn=(("turn", how),),
         size=(view.size[1], view.size[0]) if sideways else view.size,
         frame=frame,
         objects=objects,
@@ -97,7 +97,7 @@ def outline(trace: Trace, view: PhotoState, thing: Thing, ink: str) -> PhotoStat
         ("outline", thing, ink),
         f"with a {ink} box around the {thing.name}",
         view.rules.wording.rubric("outline", thing=thing.name, ink=ink),
-        stroke=("outline", tuple(_pixels(target_box(view, thing), view)), ink),
+        drawn=(("outline", tuple(_pixels(target_box(view, thing), view)), ink),),
         marks=_with_mark(view, "outline", thing, ink),
     )
 
@@ -113,7 +113,7 @@ def mask(trace: Trace, view: PhotoState, thing: Thing, ink: str) -> PhotoState:
         ("mask", thing, ink),
         f"with the {thing.name} under a {ink} rectangle",
         view.rules.wording.rubric("mask", thing=thing.name, ink=ink),
-        stroke=("mask", tuple(cover), ink),
+        drawn=(("mask", tuple(cover), ink),),
         marks=_with_mark(view, "mask", thing, ink),
         objects=objects,
     )
@@ -124,13 +124,15 @@ def edited(
     step: tuple[Any, ...],
     note: str,
     points: tuple[str, ...],
-    stroke: tuple[Any, ...] | None = None,
+    drawn: tuple[Stroke, ...] | None = None,
     **changes: Any,
 ) -> PhotoState:
-    """The view after one more edit, which can be drawn exactly if it has a `stroke`."""
+    """The view after one more edit, which has a picture if it and those before can be `drawn`."""
     if view.steps:
         points += view.rules.wording.rubric("earlier_edits", edits=view.description)
-    strokes = None if stroke is None or view.strokes is None else (*view.strokes, stroke)
+    # A thing that was moved is only roughly where its box is.
+    is_lost = any(isinstance(part, Thing) and view.moves(part.key) for part in step)
+    strokes = None if drawn is None or view.strokes is None or is_lost else view.strokes + drawn
     return replace(
         view, steps=(*view.steps, step), notes=(*view.notes, note), strokes=strokes, rubric=points, **changes
     )
@@ -173,7 +175,7 @@ def _cropped(
         step,
         note,
         points,
-        stroke=("crop", tuple(window)),
+        drawn=(("crop", tuple(window)),),
         size=(int(window.width), int(window.height)),
         frame=tuple(corners.shifted(-window.left, -window.top) for corners in view.frame),
         objects=objects,

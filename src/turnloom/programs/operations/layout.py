@@ -8,7 +8,7 @@ from turnloom.programs.values import Answer, PhotoState, Thing, VoidError, choic
 
 _HALVES = {"x": ("left", "right"), "y": ("top", "bottom")}
 _QUARTERS = [f"{down} {across}" for down in _HALVES["y"] for across in _HALVES["x"]]
-_COMPARED = {"left": "further left", "right": "further right", "top": "higher up", "bottom": "lower down"}
+COMPARED = {"left": "further left", "right": "further right", "top": "higher up", "bottom": "lower down"}
 _DIAGONALS = {
     ("top", "left"): "higher and to the left",
     ("top", "right"): "higher and to the right",
@@ -57,7 +57,7 @@ def placed(trace: Trace, view: PhotoState, thing: Thing, other: Thing, axis: str
     side = side_of(trace, view, thing, other, axis)
     tell(trace, view, thing, axis)
     tell(trace, view, other, axis)
-    return choice_of(_COMPARED[side], [_COMPARED[s] for s in _HALVES[axis]])
+    return choice_of(COMPARED[side], [COMPARED[s] for s in _HALVES[axis]])
 
 
 @operation("diagonal")
@@ -121,7 +121,7 @@ def side_of(
 
 
 def is_larger(trace: Trace, view: PhotoState, thing: Thing, other: Thing) -> bool:
-    if view.strokes is None:
+    if view.strokes is None or view.is_composite:
         raise VoidError("position_unknown")
     if any(
         trace.facts.objects[each.key].values("size") or each.name.startswith("main ")

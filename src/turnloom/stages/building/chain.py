@@ -46,6 +46,7 @@ class Chain:
         random: Random,
         controls: Sequence[Step] = (),
         round: int = 0,
+        needs_references: bool = False,
     ) -> None:
         self.referents = referents
         self.settings = settings
@@ -53,6 +54,8 @@ class Chain:
         self.controls = controls
         self.round = round
         """How many chains of this task type the scene has had."""
+        self.needs_references = needs_references
+        """An image turn is taken only if its picture can be drawn."""
         self.built: list[BuiltTurn] = []
         self._transcript = Transcript(referents.facts)
         self._proofs: tuple[Proof, ...] = ()
@@ -204,6 +207,8 @@ class Chain:
     def _objection(self, draft: Draft, trace: Trace, variant: int) -> str | None:
         if trace.picture is not None and not self.settings.image_turns:
             return "image_turns_off"
+        if self.needs_references and trace.picture is not None and trace.picture.spec is None:
+            return "no_reference"
         if trace.from_source == "model":
             return "no_agreement"
         if doubt := self.referents.doubt_about(trace):

@@ -1,7 +1,9 @@
 """Builds the candidate chains of one scene, and those in drawn worlds."""
 
+import dataclasses
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from random import Random
 
 from msgspec.structs import replace
@@ -18,12 +20,12 @@ from turnloom.stages.building.recipes import LoadedRecipe
 from turnloom.stages.building.referents import Referents
 from turnloom.stages.building.steps import counts, picks, questions
 from turnloom.stages.building.tasks import Task
-from turnloom.stages.building.tasks.static import DESCRIBE
+from turnloom.stages.building.tasks.static import COMPARE, DESCRIBE, WHERE
 
 CONTROLS: tuple[Step, ...] = (
     questions.ask_attribute,
-    *questions.WHERE,
-    *questions.COMPARE,
+    *WHERE,
+    *COMPARE,
     counts.count_kind,
     picks.pick_absent_kind,
 )
@@ -40,6 +42,7 @@ def build_chains(scene: Scene, loaded: LoadedRecipe, dropped: Counter[str]) -> I
     dropped.update(f"object_{reason}" for reason in referents.left_out)
     has = {
         "boxes": bool(referents.things or referents.countable),
+        "cutouts": bool(scene.cutouts and referents.things),
         "captions": bool(scene.captions) and not scene.has_boxes,
         "questions": bool(scene.questions) and not scene.pair,
         "statements": bool(scene.statements) and not scene.pair,
@@ -75,8 +78,13 @@ def attempt(
     referents: Referents, task: Task, settings: ChainSettings, random: Random, round: int = 0
 ) -> Chain:
     """A finished chain. An early turn can lead to a dead end, so a task gets several fresh starts."""
+    controls = CONTROLS if task.needs in ("boxes", "cutouts") else ()
+    # Only a chain with a picture for every change can show exposure bias, so one is sought first.
+    if task.needs == "boxes" and task.family != "static_spatial" and _can_paste(referents.facts.scene):
+        with suppress(StuckError):
+            return attempt(referents, dataclasses.replace(task, needs="cutouts"), settings, random, round)
     for tries_left in reversed(range(_TRIES)):
-        chain = Chain(referents, settings, random, CONTROLS if task.needs == "boxes" else (), round)
+        chain = Chain(referents, settings, random, controls, round, task.needs == "cutouts")
         try:
             _complete(chain, task)
             break
@@ -90,6 +98,10 @@ def attempt(
                 task.plan.__code__.co_filename, error, task.plan.__code__.co_firstlineno
             ) from error
     return chain
+
+
+def _can_paste(scene: Scene) -> bool:
+    return any(cutout.spots or cutout.patch for cutout in scene.cutouts)
 
 
 def _item(chain: Chain, task: Task, lineage: str, recipe: Recipe) -> Item:

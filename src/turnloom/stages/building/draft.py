@@ -76,7 +76,7 @@ class Draft(NamedTuple):
             and self.template + SHORT in wording.prompts
         ):
             is_new = picture.shows is not None
-            slots |= {"now": " now" * is_new, "then": "now " * (is_new and variant % 3 == 0)}
+            slots |= {"now": " now" * is_new, "then": "now " * (is_new and variant % 7 == 0)}
             return wording.prompt(self.template + SHORT, variant, slots)
         return wording.prompt(self.template, variant, slots)
 

@@ -37,10 +37,19 @@ def thing_pointers(earlier: BuiltTurn, built: Sequence[BuiltTurn], random: Rando
     else:
         text = _reply_pointer(earlier, built, noun, "picked" if trace.free else "named", random)
     pointers = [Phrase(("as", noun, ("named", earlier.number, "thing")), text, alone)]
-    has_other = len(nouns) == 2 and earlier is built[-1] and not has_anchor
-    if has_other and random.random() < _OTHER_ONE_SHARE:
-        pointers.append(Phrase(("other", earlier.number), "the other one", f"the {trace.answer.wrong[0]}"))
+    if earlier is built[-1] and random.random() < _OTHER_ONE_SHARE:
+        pointers += other_pointers(earlier, built)
     return pointers
+
+
+def other_pointers(earlier: BuiltTurn, built: Sequence[BuiltTurn]) -> list[Phrase]:
+    """Points at the option that was not named, while the talk has stayed on the one that was."""
+    answer = earlier.trace.answer
+    if not answer or answer.sort != "thing" or len(answer.meanings) != 2 or "thing" in earlier.draft.slots:
+        return []
+    if not _is_still_the_subject(f"the {answer.right[0]}", earlier, built):
+        return []
+    return [Phrase(("other", earlier.number), "the other one", f"the {answer.wrong[0]}")]
 
 
 def kind_pointer(earlier: BuiltTurn, built: Sequence[BuiltTurn], random: Random) -> Phrase:
@@ -112,14 +121,16 @@ def _topic_pointers(
 
 
 def _is_still_the_subject(name: str, earlier: BuiltTurn, built: Sequence[BuiltTurn]) -> bool:
-    """Whether every turn since has been a question about this thing, and has brought in no other."""
+    """Whether every turn since has been about this thing, and has brought in no other."""
     for turn in built[earlier.number :]:
         slots = turn.draft.slots
-        is_about_it = getattr(slots.get("thing"), "alone", None) == name and slots.keys() <= {
-            "thing",
-            "picture",
+        is_about_it = getattr(slots.get("thing"), "alone", None) == name and not slots.keys() & {
+            "other",
+            "kinds",
         }
-        if not is_about_it or turn.trace.answer is None or _names_something(turn):
+        # Any other edit brings in a box or a new picture, which "it" could also be.
+        brings_in_more = turn.trace.answer is None and turn.draft.template != "recolor"
+        if not is_about_it or brings_in_more or _names_something(turn):
             return False
     return True
 

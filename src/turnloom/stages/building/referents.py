@@ -83,7 +83,10 @@ class Referents:
         if any(map(facts.edges_touched, sorted(sized, key=facts.share)[:-1])):
             return "partly_hidden"
         drawn = trace.picture is not None and trace.picture.spec is not None
-        is_partial = drawn and any(self._may_be_boxed_in_part(facts.objects[key]) for key in trace.mentions)
+        needs_outline = drawn or any(kind == "seen" for kind, _ in trace.tests)
+        is_partial = needs_outline and any(
+            self._may_be_boxed_in_part(facts.objects[key]) for key in trace.mentions
+        )
         return "no_clear_outline" if is_partial else None
 
     def _may_be_boxed_in_part(self, thing: SceneObject) -> bool:

@@ -9,7 +9,7 @@ from turnloom.programs.facts import Facts
 from turnloom.programs.interpreter import Trace, program_text
 from turnloom.programs.operations.statements import OfSecondPicture
 from turnloom.programs.proof import is_dynamic
-from turnloom.programs.values import Target, drawing_of
+from turnloom.programs.values import PhotoState, Target, drawing_of
 from turnloom.records.item import Drawing, Item, Mention, Origin, SecondPicture, Turn
 from turnloom.records.scene import Premise, Scene
 from turnloom.stages.building.draft import BuiltTurn, Phrase
@@ -24,7 +24,7 @@ class Transcript:
         self.turns: list[Turn] = []
         self.premises: dict[Premise, None] = {}
         self.drawings: dict[Drawing, None] = {}
-        self.has_model_answer = False
+        self.has_model_answer = self.has_composite = False
 
     @property
     def origin(self) -> Origin:
@@ -32,7 +32,9 @@ class Transcript:
         if scene.rendered or not scene.key:
             return "drawn"
         rests_on_boxes = any(premise.box or premise.kind == "absent" for premise in self.premises)
-        return "model" if self.has_model_answer or (scene.found_by and rests_on_boxes) else "people"
+        if self.has_model_answer or (scene.found_by and rests_on_boxes):
+            return "model"
+        return "composite" if self.has_composite else "people"
 
     def append(self, built: BuiltTurn, proof: Proof) -> None:
         self.turns.append(self._turn(built, proof))
@@ -78,6 +80,7 @@ class Transcript:
                 yield picture
             elif picture is not None and (drawing := drawing_of(picture)):
                 self.drawings[drawing] = None
+                self.has_composite |= isinstance(picture, PhotoState) and picture.is_composite
                 yield drawing.name
 
 

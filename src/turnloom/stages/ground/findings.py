@@ -23,7 +23,7 @@ _PART_OF = 0.9
 _LABELLED = 0.25
 # A thing that nobody mentioned may fall short of certainty by this share of what one that they did may.
 _UNMENTIONED = 0.3
-_SMALLEST_SHARE = 0.003
+_SMALLEST_COUNTED, _SMALLEST_RIVAL = 0.003, 0.008
 _MOST_NOUNS = 16
 _NOWHERE = (0, 0, 0, 0)
 
@@ -197,7 +197,9 @@ def _is_labelled(label: str, box: Box, facts: Facts) -> bool:
 
 
 def _is_large(box: Box, facts: Facts) -> bool:
-    return area(box) >= _SMALLEST_SHARE * facts.size[0] * facts.size[1]
+    """Where nothing is counted, a speck in the distance is no rival to a thing that can be named."""
+    is_counted = facts.exhaustive or not facts.scene.objects
+    return area(box) >= (_SMALLEST_COUNTED if is_counted else _SMALLEST_RIVAL) * facts.size[0] * facts.size[1]
 
 
 def _between(limits: Limits) -> float:

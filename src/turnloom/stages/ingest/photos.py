@@ -80,7 +80,7 @@ def placed_scene(entry: Entry, stored: StoredPhoto, record: str) -> tuple[Scene,
             objects.append(placed)
         else:
             # The object is there even though its box is useless, so its kind cannot be counted.
-            objects.append(replace(thing, box=(0, 0, 0, 0), area=None, crowd=True))
+            objects.append(replace(thing, box=(0, 0, 0, 0), area=None, crowd=True, mask=()))
             detail = f"The {thing.label} at {list(thing.box)} is empty or outside the picture."
             drops.append(Drop("ingest", "bad_box", record, detail))
     return replace(scene, objects=tuple(objects)), drops
@@ -152,7 +152,9 @@ def _placed(
         round((down[1] - down[0]) * photo.height, 2),
     )
     area_scale = photo.width * photo.height / (size[0] * size[1])
-    return replace(thing, box=box, area=round(thing.area * area_scale, 2) if thing.area else None)
+    area = round(thing.area * area_scale, 2) if thing.area else None
+    keeps_its_shape = orientation not in _ORIENTATIONS and inside > 0.98 * width * height
+    return replace(thing, box=box, area=area, mask=thing.mask if keeps_its_shape else ())
 
 
 def _fingerprint(picture: Image.Image) -> str:

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from itertools import combinations, product
 
+from turnloom.drawing.composites import PAINTS
 from turnloom.language.english import NUMBER_WORDS, counted, listed, plural
 from turnloom.language.lexicon import lexicon
 from turnloom.stages.building.chain import Chain
 from turnloom.stages.building.draft import BuiltTurn, Draft, Phrase
 
-_FREE_COLORS = ("red", "green", "blue", "yellow", "purple")
 # Small, easy to count, and at home in any picture.
 _FREE_THINGS = ("balloon", "butterfly", "soap bubble", "paper airplane")
 _MOST_FREE = 4
@@ -36,6 +36,7 @@ def add_more(chain: Chain, picture: BuiltTurn | None = None) -> Iterator[Draft]:
         if has_room and label not in lexicon().fixed and label not in lexicon().sprawling:
             for number in (1, 2, 3):
                 things = counted(number, lexicon().name(label)).replace(" ", " more ", 1)
+                things = things.replace("one more", "another", 1)
                 yield Draft(("add", view.program, label, number), "add", {"picture": view, "things": things})
 
 
@@ -45,6 +46,27 @@ def move(chain: Chain, thing: BuiltTurn | None = None, picture: BuiltTurn | None
         if subject.alone != anchor.alone:
             program = ("move", view.program, subject.program, side, anchor.program)
             yield Draft(program, "move", {"picture": view, "thing": subject, "side": side, "other": anchor})
+
+
+def move_across(
+    chain: Chain, thing: BuiltTurn | None = None, picture: BuiltTurn | None = None
+) -> Iterator[Draft]:
+    view = chain.picture(picture)
+    for subject, side in product(chain.things(thing), ("left", "right")):
+        program = ("move_across", view.program, subject.program, side)
+        yield Draft(program, "move_across", {"picture": view, "thing": subject, "side": side})
+
+
+def recolor(
+    chain: Chain, thing: BuiltTurn | None = None, picture: BuiltTurn | None = None
+) -> Iterator[Draft]:
+    """For chains that need references, since only a cutout says which colours a thing does not have."""
+    view = chain.picture(picture)
+    for subject, color in product(chain.things(thing), PAINTS):
+        named = subject.program if chain.built else ("introduce", subject.program)
+        if "color" not in subject.program:
+            slots: dict[str, Phrase | str] = {"picture": view, "thing": subject, "color": color}
+            yield Draft(("recolor", view.program, named, color), "recolor", slots)
 
 
 def swap(chain: Chain, picture: BuiltTurn | None = None) -> Iterator[Draft]:
@@ -83,7 +105,7 @@ def undo(chain: Chain, first: BuiltTurn, second: BuiltTurn) -> Iterator[Draft]:
 def recolor_freely(chain: Chain, thing: BuiltTurn | None = None) -> Iterator[Draft]:
     view = chain.picture()
     for subject in chain.things(thing)[:4]:
-        colors = tuple(chain.random.sample(_FREE_COLORS, 4))
+        colors = tuple(chain.random.sample(list(PAINTS), 4))
         for index in range(len(colors)):
             if "color" not in subject.program:
                 program = ("free_recolor", view.program, subject.program, index, *colors)

@@ -1,6 +1,7 @@
 """Questions whose answer is a number."""
 
 from collections.abc import Iterator
+from itertools import product
 
 from turnloom.language.english import plural
 from turnloom.language.lexicon import lexicon
@@ -61,6 +62,13 @@ def count_beyond(chain: Chain, thing: BuiltTurn | None = None) -> Iterator[Draft
                     "side": side,
                 }
                 yield Draft(("count", ("beyond", group, side, anchor.program)), "count_beyond", slots)
+
+
+def count_on_side(chain: Chain, picture: BuiltTurn | None = None) -> Iterator[Draft]:
+    view = chain.picture(picture)
+    for kinds, side in product(_kinds(chain, None), ("left", "right")):
+        program = ("count", ("on_side", ("every", view.program, kinds.program), side))
+        yield Draft(program, "count_on_side", {"picture": view, "kinds": kinds, "side": side})
 
 
 def count_alike(chain: Chain, thing: BuiltTurn | None = None, test: str = "like") -> Iterator[Draft]:

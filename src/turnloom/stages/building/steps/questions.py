@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from turnloom.stages.building.chain import Chain, Step
 from turnloom.stages.building.draft import BuiltTurn, Draft, Phrase
+from turnloom.stages.building.pointers import other_pointers
 
 _AXIS_WORDS = {"x": "across", "y": "down"}
 
@@ -52,25 +53,16 @@ ask_edge = _about_one_thing("edge")
 ask_empty_half = _about_one_thing("empty_half")
 
 
-def _pairs(chain: Chain, thing: BuiltTurn | None, other: BuiltTurn | None) -> Iterator[tuple[Phrase, Phrase]]:
-    seconds = chain.things(other)
+def pairs_of(
+    chain: Chain, thing: BuiltTurn | None, other: BuiltTurn | None
+) -> Iterator[tuple[Phrase, Phrase]]:
+    seconds = chain.things(other) + (other_pointers(thing, chain.built) if thing and not other else [])
     for first in chain.things(thing):
         for second in seconds:
             if first.alone != second.alone:
-                yield (first, second) if chain.random.random() < 0.5 else (second, first)
-
-
-def ask_placed(
-    chain: Chain,
-    thing: BuiltTurn | None = None,
-    other: BuiltTurn | None = None,
-    picture: BuiltTurn | None = None,
-) -> Iterator[Draft]:
-    view = chain.picture(picture)
-    for first, second in _pairs(chain, thing, other):
-        for axis in _AXIS_WORDS:
-            program = ("placed", view.program, first.program, second.program, axis)
-            yield Draft(program, "placed", {"picture": view, "thing": first, "other": second})
+                # A pointer is clearest where it comes first.
+                keeps_order = first.text != first.alone or chain.random.random() < 0.5
+                yield (first, second) if keeps_order else (second, first)
 
 
 def about_two_things(name: str, template: str) -> Step:
@@ -81,7 +73,7 @@ def about_two_things(name: str, template: str) -> Step:
         picture: BuiltTurn | None = None,
     ) -> Iterator[Draft]:
         view = chain.picture(picture)
-        for first, second in _pairs(chain, thing, other):
+        for first, second in pairs_of(chain, thing, other):
             program = (name, view.program, first.program, second.program)
             yield Draft(program, template, {"picture": view, "thing": first, "other": second})
 
@@ -89,15 +81,11 @@ def about_two_things(name: str, template: str) -> Step:
 
 
 ask_diagonal = about_two_things("diagonal", "placed")
-ask_size = about_two_things("size", "size")
-
-WHERE = (ask_half, ask_quarter, ask_edge, ask_empty_half)
-COMPARE = (ask_placed, ask_diagonal, ask_size)
 
 
 def introduce_thing(chain: Chain) -> Iterator[Draft]:
     """A first question, about a thing that later turns can point at."""
-    for step in (ask_attribute, ask_half, ask_edge):
+    for step in (ask_attribute, ask_half, ask_quarter, ask_edge):
         for draft in step(chain):
             name, view, thing, *rest = draft.program
             yield draft._replace(program=(name, view, ("introduce", thing), *rest))

@@ -1,9 +1,9 @@
 """Hybrid chains on photographs: layout and change together, and turns on what the model chose itself."""
 
 from turnloom.stages.building.chain import Chain
-from turnloom.stages.building.steps import changes, edits, picks, questions
+from turnloom.stages.building.steps import changes, claims, edits, picks, questions
 from turnloom.stages.building.tasks.registry import task
-from turnloom.stages.building.tasks.static import DESCRIBE, PICK
+from turnloom.stages.building.tasks.static import COMPARE, DESCRIBE, FIND_AGAIN, PICK, WHERE
 from turnloom.stages.building.tasks.temporal import RECOUNT, REPLACE
 
 
@@ -29,14 +29,32 @@ def change_then_crop(chain: Chain) -> None:
     """Remove or swap things, cut the picture in half, and say what is still there."""
     changed = chain.add((changes.remove, changes.swap))
     cropped = chain.add(edits.crop_half, picture=changed)
-    chain.add((picks.pick_in_view, picks.pick_out_of_view, *RECOUNT), picture=cropped)
+    chain.add((picks.pick_in_view, claims.check_in_view, *RECOUNT), picture=cropped)
+
+
+@task("hybrid", needs="cutouts", things=2)
+def name_then_paint(chain: Chain) -> None:
+    """Find a thing by its place or size, repaint it, and go on with the result."""
+    thing = chain.add(PICK)
+    chain.maybe(DESCRIBE, 0.8, thing=thing)
+    picture = chain.add(changes.recolor, thing=thing)
+    chain.maybe((edits.crop_to, edits.outline), 0.5, thing=thing, picture=picture)
+
+
+@task("hybrid", needs="cutouts", things=1)
+def paint_then_reframe(chain: Chain) -> None:
+    """Repaint a thing, then turn or crop the picture, which must keep the new colour."""
+    painted = chain.add(changes.recolor)
+    picture = chain.add((edits.turn_picture, edits.crop_to, edits.crop_half), picture=painted)
+    if picture.draft.template == "turn":
+        chain.maybe(FIND_AGAIN, picture=picture)
 
 
 @task("hybrid", things=2)
 def own_choice(chain: Chain) -> None:
     """Pick any thing, then answer about the one picked."""
     thing = chain.add(picks.pick_freely)
-    chain.add((questions.ask_attribute, *questions.WHERE, *questions.COMPARE), thing=thing)
+    chain.add((questions.ask_attribute, *WHERE, *COMPARE), thing=thing)
     chain.maybe(DESCRIBE, 0.6, thing=thing)
 
 

@@ -10,7 +10,7 @@ from turnloom.records.item import Family
 from turnloom.stages.building.chain import Chain
 
 Plan = Callable[[Chain], object]
-Needs = Literal["boxes", "captions", "questions", "statements", "pair", "steps", "world"]
+Needs = Literal["boxes", "cutouts", "captions", "questions", "statements", "pair", "steps", "world"]
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,10 @@ from functools import partial
 from turnloom.language import forms
 from turnloom.stages.building.chain import Chain, Step
 from turnloom.stages.building.draft import BuiltTurn, StuckError
-from turnloom.stages.building.steps import picks, questions, statements
+from turnloom.stages.building.steps import picks, statements
 from turnloom.stages.building.steps.edits import EDIT_THING
 from turnloom.stages.building.tasks.registry import task
+from turnloom.stages.building.tasks.static import WHERE
 
 FIND_PICTURE = (statements.find_by_caption, statements.find_noun)
 
@@ -17,7 +18,7 @@ def name_then_ask(chain: Chain) -> None:
     """Name a thing by its place or size, then answer what a person asked or wrote of it."""
     thing = chain.add((picks.pick_by_place, picks.pick_by_size))
     chain.add(statements.ask_of_thing, thing=thing)
-    chain.maybe((*questions.WHERE, *EDIT_THING), 0.5, thing=thing)
+    chain.maybe((*WHERE, *EDIT_THING), 0.5, thing=thing)
 
 
 @task("static_spatial", needs="pair")

@@ -1,15 +1,18 @@
 """Static Spatial chains: attributes, layout and number, in a scene whose contents do not change."""
 
 from turnloom.stages.building.chain import Chain
-from turnloom.stages.building.steps import counts, edits, picks, questions
+from turnloom.stages.building.steps import claims, counts, edits, picks, questions
 from turnloom.stages.building.steps.edits import EDIT_THING
-from turnloom.stages.building.steps.questions import COMPARE, WHERE
 from turnloom.stages.building.tasks.registry import task
 
 PICK = (picks.pick_by_place, picks.pick_by_size, picks.pick_by_color)
-DESCRIBE = (questions.ask_attribute, *WHERE, *COMPARE, counts.count_beyond, counts.count_alike)
+WHERE = (claims.check_side, questions.ask_quarter, questions.ask_edge)
+COMPARE = (claims.check_placed, questions.ask_diagonal, claims.check_size)
+LOOKS = (questions.ask_attribute, claims.check_attribute)
+AROUND = (counts.count_beyond, claims.check_any_beyond, counts.count_alike)
+DESCRIBE = (*LOOKS, *WHERE, *COMPARE, *AROUND, claims.check_at_frame)
 HOP = (picks.pick_neighbour, picks.pick_nearest, picks.pick_by_relation)
-FIND_AGAIN = (*WHERE, questions.ask_placed, questions.ask_diagonal, picks.pick_by_place)
+FIND_AGAIN = (*WHERE, claims.check_placed, claims.check_any_on_side, picks.pick_by_place)
 
 
 @task("static_spatial", things=2)
@@ -33,12 +36,12 @@ def neighbour_hop(chain: Chain) -> None:
 @task("static_spatial")
 def count_by_pointer(chain: Chain) -> None:
     """Count a kind that an earlier answer named, or what lies beyond a thing it named."""
-    if chain.random.random() < 0.5:
+    if len(chain.referents.things) < 2 or chain.random.random() < 0.7:
         kind = chain.add(picks.pick_present_kind)
-        chain.add((counts.count_kind, counts.count_kind, counts.count_openly), kind=kind)
+        chain.add((counts.count_kind, counts.count_openly, claims.check_any_on_side), kind=kind)
     else:
         thing = chain.add(PICK)
-        chain.add((counts.count_beyond, counts.count_alike), thing=thing)
+        chain.add(AROUND, thing=thing)
         chain.maybe((*DESCRIBE, *EDIT_THING), 0.5, thing=thing)
 
 
@@ -77,6 +80,36 @@ def follow_topic(chain: Chain) -> None:
     thing = chain.add(questions.introduce_thing)
     chain.add((*DESCRIBE, *EDIT_THING), thing=thing)
     chain.maybe(DESCRIBE, 0.7, thing=thing)
+
+
+@task("static_spatial", things=2)
+def name_then_describe(chain: Chain) -> None:
+    """Name a thing, then answer short questions about it."""
+    thing = chain.add(PICK)
+    chain.add(DESCRIBE, thing=thing)
+    chain.maybe(DESCRIBE, 0.8, thing=thing)
+    chain.maybe((*DESCRIBE, *EDIT_THING), 0.5, thing=thing)
+
+
+@task("static_spatial", things=2)
+def same_question(chain: Chain) -> None:
+    """Answer a question again for another thing, though it is not repeated."""
+    pair = chain.maybe((picks.pick_by_size, picks.pick_by_place), 0.7)
+    asked = chain.add(claims.check_side, thing=pair)
+    chain.add(claims.ask_again, asked=asked, pair=pair)
+
+
+@task("static_spatial", things=1)
+def same_side(chain: Chain) -> None:
+    """Say which side a thing is on, then what else is there."""
+    side = chain.add(questions.ask_half)
+    chain.add(claims.check_same_side, side=side)
+
+
+@task("static_spatial")
+def more_than_that(chain: Chain) -> None:
+    """Count one kind, then say whether there are more of another."""
+    chain.add(claims.check_more, number=chain.add(counts.count_kind))
 
 
 @task("static_spatial", things=3)
@@ -142,7 +175,7 @@ def outline_and_ask(chain: Chain) -> None:
 def hide_and_recount(chain: Chain) -> None:
     """Cut off or cover part of the picture, then say what is left."""
     picture = chain.add((edits.crop_half, edits.crop_half, edits.mask_out))
-    chain.add((counts.count_kind, picks.pick_out_of_view, picks.pick_in_view), picture=picture)
+    chain.add((counts.count_kind, picks.pick_out_of_view, claims.check_in_view), picture=picture)
     if turned := chain.maybe(edits.turn_picture, 0.5, picture=picture):
         chain.maybe(FIND_AGAIN, picture=turned)
 

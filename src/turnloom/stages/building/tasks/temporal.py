@@ -1,12 +1,12 @@
 """Temporal Causal chains on photographs: a tracked series of changes, and their consequences."""
 
 from turnloom.stages.building.chain import Chain
-from turnloom.stages.building.steps import changes, counts, picks, questions
+from turnloom.stages.building.steps import changes, claims, counts, picks, questions
 from turnloom.stages.building.tasks.registry import task
 
 CHANGE_NUMBER = (changes.add_more, changes.remove)
 RECOUNT = (counts.count_kind, counts.count_kind, counts.count_openly, picks.pick_commonest_kind)
-REPLACE = (questions.ask_half, questions.ask_placed, picks.pick_across, picks.pick_neighbour)
+REPLACE = (questions.ask_half, claims.check_placed, picks.pick_across, picks.pick_neighbour)
 
 
 @task("temporal_causal")
@@ -67,3 +67,19 @@ def borrowed_color(chain: Chain) -> None:
     picture = chain.add(changes.borrow_color)
     picture = chain.maybe(changes.borrow_color, 0.3, picture=picture) or picture
     chain.add((questions.ask_color, counts.count_colored), picture=picture)
+
+
+@task("temporal_causal", things=1)
+def move_and_look(chain: Chain) -> None:
+    """Move a thing to the other side, and say what is where."""
+    picture = chain.add(changes.move_across)
+    picture = chain.maybe((changes.move_across, changes.remove), 0.3, picture=picture) or picture
+    chain.add((claims.check_any_on_side, counts.count_on_side, claims.check_placed), picture=picture)
+
+
+@task("temporal_causal", needs="cutouts", things=2)
+def paint_in_turn(chain: Chain) -> None:
+    """Repaint one thing and then another, and perhaps take one change back."""
+    first = chain.add(changes.recolor)
+    second = chain.add((changes.recolor, changes.borrow_color, *CHANGE_NUMBER), picture=first)
+    chain.maybe(changes.undo, 0.6, first=first, second=second)
