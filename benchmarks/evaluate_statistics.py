@@ -56,6 +56,15 @@ def error_rates(random, runs, images, bias, churn=0.1):
     return covered, np.mean([gap.p_value < 0.05 for gap in gaps])
 
 
+def planned_power(random, runs, bias):
+    """How often a run finds `bias`, if it has the chains that a pilot of 40 images with no bias asked for."""
+    found = 0
+    for _ in range(runs):
+        chains = bias_of(simulated(random, 40, 0), bias).chains_needed[0].chains
+        found += gap_of(bias_pairs(simulated(random, round(chains / 2.5), bias))).p_value < 0.05
+    return found / runs
+
+
 def coin_flips(random, images):
     """Three chains of four turns on each image, in three classes, where every score is a coin flip."""
     scores = []
@@ -63,6 +72,7 @@ def coin_flips(random, images):
         edges = (("reference", "rule", "answer", "state")[random.integers(4)],) if turn > 1 else ()
         for history, score in zip(HISTORIES, random.integers(0, 2, 3).tolist(), strict=True):
             row = TurnScore(str(chain), turn, history, "direct", "scored", score, str(chain // 3))
+            row = replace(row, output=("text", "image")[(chain + turn) % 2], depth=turn // 2, origin="drawn")
             evidence = "witness" if edges else None
             scores.append(
                 replace(row, family=str(chain % 3), edges=edges, evidence=evidence, follow_through=score)
@@ -76,6 +86,7 @@ def false_alarms(random, runs, images):
     for _ in range(runs):
         bias = bias_of(coin_flips(random, images))
         rows = (*bias.by_edge, *bias.by_family, *bias.by_turn, *bias.by_evidence)
+        rows += (*bias.by_output, *bias.by_origin, *bias.by_depth)
         gaps = [gap for row in rows for gap in (row.fixed, row.follow_through, row.standalone) if gap.p_value]
         alarms += any(gap.p_value < 0.05 for gap in gaps)
         disagreements += sum((g.p_value < 0.05) == (g.difference.low <= 0 <= g.difference.high) for g in gaps)
@@ -108,6 +119,8 @@ def main():
             f"{images} images of coin flips: some slice fired {share:.1%}, {disagreements} disagreements",
             flush=True,
         )
+    for bias in (0.05, 0.15):
+        print(f"a run planned for a bias of {bias} found it: {planned_power(random, runs // 4, bias):.1%}")
     for test in (against_conversations, under_weights):
         for built, real in ((0.3, 0.1), (0.3, 0.3)):
             verdicts = Counter(test(random, built, real) for _ in range(runs // 10))

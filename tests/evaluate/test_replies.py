@@ -3,8 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from turnloom.language.choices import as_reply, is_right
+from turnloom.language.replies import parse_reply
 from turnloom.records.item import Turn
-from turnloom.stages.evaluate.grading.replies import imug_score, parse_reply
+from turnloom.stages.evaluate.grading.replies import imug_score
 
 OPTIONS = ("a cat", "None", "2", "dog")
 ONE = Turn(1, "text", "Which?", options=OPTIONS)

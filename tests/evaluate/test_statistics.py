@@ -5,7 +5,13 @@ import pytest
 from msgspec.structs import replace
 from scipy import stats
 
-from benchmarks.evaluate_statistics import against_conversations, error_rates, simulated, under_weights
+from benchmarks.evaluate_statistics import (
+    against_conversations,
+    error_rates,
+    planned_power,
+    simulated,
+    under_weights,
+)
 from tests.evaluate.simulated import Simulated
 from turnloom.stages.evaluate.reporting.bias import bias_of
 from turnloom.stages.evaluate.reporting.inflation import inflation_of
@@ -37,6 +43,23 @@ def test_three_images_that_agree_prove_nothing():
 def test_the_interval_covers_a_planted_bias_and_the_test_seldom_fires_without_one(random):
     assert 0.92 <= error_rates(random, 400, 40, 0.15)[0] <= 0.98
     assert error_rates(random, 400, 40, 0)[1] <= 0.075
+
+
+def test_a_run_of_the_stated_size_finds_the_stated_bias(random):
+    assert 0.75 <= planned_power(random, 60, 0.1) <= 0.95
+
+
+def test_a_bias_in_pictures_is_reported_there_and_not_in_text(random):
+    pictures = [replace(row, output="image", origin="composite") for row in simulated(random, 80, 0.15)]
+    words = [replace(row, origin="people") for row in simulated(random, 80, 0, task="w")]
+    bias = bias_of(pictures + words)
+    image, text = (row.fixed.difference for row in bias.by_output)
+    assert text.low < 0 < text.high
+    assert 0 < image.low < 0.15 < image.high
+    assert [(row.name, row.fixed.difference.value) for row in bias.by_origin] == [
+        ("composite", image.value),
+        ("people", text.value),
+    ]
 
 
 def test_unproved_edges_stay_out_of_the_headline(random):

@@ -20,7 +20,7 @@ from turnloom.api.arguments import (
 from turnloom.errors import GateError, InputError, nearest
 from turnloom.records.auditing import CODES, Audit, AuditSettings
 from turnloom.records.base import Record
-from turnloom.records.reporting import Report
+from turnloom.records.reporting import Report, RunComparison
 from turnloom.records.run import ABLATIONS, HISTORIES, STRATEGIES, RunOptions
 from turnloom.records.selfplay import CategoryResult, SelfPlayOptions
 
@@ -92,6 +92,18 @@ class ReportResult(Report, frozen=True):
         from turnloom.stages.evaluate.reporting.page import report_page
 
         return framed(report_page(self))
+
+
+class ComparisonResult(RunComparison, frozen=True):
+    """A comparison of runs, and the files that were written of it. It shows itself in a notebook."""
+
+    files: dict[str, Path] = msgspec.field(default_factory=dict)
+
+    def _repr_html_(self) -> str:
+        from turnloom.pages import framed
+        from turnloom.stages.evaluate.comparing.files import comparison_page
+
+        return framed(comparison_page(self))
 
 
 class ProfileSummary(Record, frozen=True):
@@ -235,22 +247,42 @@ def evaluate(
 
 @public
 def report(
-    run: Annotated[AnyPath, Help("The --out of `eval`, or a run in XTC-Bench's layout.")],
+    run: Annotated[
+        list[AnyPath], Help("The --out of `eval`, or a run in XTC-Bench's layout. Several are compared.")
+    ],
     *,
     out: Annotated[
-        AnyPath | None, Help("A folder for report.html and report.json. Default: the run's.")
+        AnyPath | None,
+        Help(
+            "A folder for the page and JSON, and a comparison's tables and figures. Default: one run's own."
+        ),
     ] = None,
+    difference: Annotated[
+        Annotated[float, Meta(ge=0.001, lt=1)], Help("Say how many chains this bias needs; 0.05 is 5 points.")
+    ] = 0.05,
     conversations: Annotated[AnyPath | None, Help("Test for inflation against a run on real ones.")] = None,
     weights: Annotated[AnyPath | None, Help("Test for inflation under an audit's weights.jsonl.")] = None,
     model: Annotated[str | None, Help("One of several models in XTC-Bench's layout.")] = None,
-) -> ReportResult:
-    """Accuracy, exposure bias and cross-task consistency, with their intervals."""
+) -> ReportResult | ComparisonResult:
+    """Accuracy, exposure bias and cross-task consistency with their intervals, or a comparison of runs."""
     from turnloom.stages.evaluate.reporting.page import write_report
     from turnloom.stages.evaluate.reporting.report import report_of
     from turnloom.stages.evaluate.runs import is_run
 
-    made = report_of(run, conversations, weights, model)
-    files = write_report(made, out or run) if out or is_run(run) else {}
+    if not run:
+        raise InputError("Name a run: the --out of `turnloom eval`.")
+    if len(run) > 1:
+        from turnloom.stages.evaluate.comparing.files import write_comparison
+        from turnloom.stages.evaluate.comparing.runs import compare_runs
+
+        if conversations or weights or model:
+            raise InputError("--conversations, --weights and --model go with one run. Report each by itself.")
+        found = compare_runs(run, difference)
+        return ComparisonResult(
+            **msgspec.structs.asdict(found), files=write_comparison(found, out) if out else {}
+        )
+    made = report_of(run[0], difference, conversations, weights, model)
+    files = write_report(made, out or run[0]) if out or is_run(run[0]) else {}
     return ReportResult(**msgspec.structs.asdict(made), files=files)
 
 

@@ -1,9 +1,26 @@
-"""An audit, for the terminal."""
+"""Audits and reports, for the terminal."""
 
 from turnloom.cli.output import Grid, Parts
 from turnloom.pages import figure
 from turnloom.records.auditing import Audit, Check, Comparison
+from turnloom.records.reporting import Report, RunComparison
 from turnloom.stages.audit.structure import MEASURES
+from turnloom.stages.evaluate.comparing import tables
+from turnloom.stages.evaluate.reporting import page
+
+
+def report_summary(made: Report | RunComparison) -> Parts:
+    if isinstance(made, Report):
+        yield f"{made.model} on {made.benchmark}. {page.scope_of(made)}"
+        sections = page.sections_of(made)
+    else:
+        yield tables.scope_of(made)
+        sections = tables.sections_of(made)
+    yield from made.notes
+    for section in sections:
+        if section.rows and not section.is_detail:
+            yield f"\n{section.title}\n{section.remark}".rstrip()
+            yield Grid(section.columns, section.rows)
 
 
 def summary_of(audit: Audit) -> Parts:

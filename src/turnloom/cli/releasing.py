@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from turnloom.api.evaluating import (
     AuditResult,
+    ComparisonResult,
     EvaluationSummary,
     ProfileSummary,
     ReportResult,
@@ -110,15 +111,10 @@ def evaluate(done: EvaluationSummary, given: Given) -> Parts:
     yield f"Ran {done.items:,} items with {done.calls:,} new calls. Next: turnloom report {done.run}"
 
 
-def report(made: ReportResult, given: Given) -> Parts:
-    from turnloom.stages.evaluate.reporting.page import scope_of, sections_of
+def report(made: ReportResult | ComparisonResult, given: Given) -> Parts:
+    from turnloom.cli.auditing import report_summary
 
-    yield f"{made.model} on {made.benchmark}. {scope_of(made)}"
-    yield from made.notes
-    for section in sections_of(made):
-        if section.rows and not section.is_detail:
-            yield f"\n{section.title}\n{section.remark}".rstrip()
-            yield Grid(section.columns, section.rows)
+    yield from report_summary(made)
     yield from [f"Wrote {file}" for file in made.files.values()] or ["Add --out DIR for the page."]
 
 

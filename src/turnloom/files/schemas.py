@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 SCHEMA_RECORDS = {
     "audit": "auditing.Audit",
     "profile": "auditing.Profile",
+    "comparison": "reporting.RunComparison",
     "domain": "domain.Domain",
     "item": "item.Item",
     "manifest": "manifest.Manifest",

@@ -9,6 +9,7 @@ import html
 import io
 import re
 from collections import Counter
+from collections.abc import Iterable
 from importlib.resources import files
 
 from markupsafe import Markup
@@ -57,10 +58,16 @@ def _csv(table: str) -> str:
     >>> _csv("<tr><th>a</th><th>b</th></tr><tr><td>=1+1</td><td>-2.0 (-3.1 to +1.0)</td></tr>").split()
     ['a,b', "'=1+1,-2.0", '(-3.1', 'to', '+1.0)']
     """
-    rows = [[_text(cell) for _, _, cell in _CELL.findall(row)] for row in _ROW.findall(table)]
+    return csv_text([_text(cell) for _, _, cell in _CELL.findall(row)] for row in _ROW.findall(table))
+
+
+def csv_text(rows: Iterable[Iterable[object]]) -> str:
+    def inert(cell: object) -> object:
+        """A spreadsheet would run a user's text that looks like a formula."""
+        return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
     out = io.StringIO()
-    # A spreadsheet would run a user's text that looks like a formula.
-    csv.writer(out).writerows([f"'{cell}" if _FORMULA.match(cell) else cell for cell in row] for row in rows)
+    csv.writer(out).writerows(map(inert, row) for row in rows)
     return out.getvalue()
 
 

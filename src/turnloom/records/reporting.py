@@ -7,7 +7,7 @@ from msgspec import field
 from turnloom.records.auditing import Ablation, Estimate
 from turnloom.records.base import Record
 from turnloom.records.item import Evidence
-from turnloom.records.run import Strategy
+from turnloom.records.run import History, Strategy
 
 Conclusion = Literal["overstated", "holds", "inconclusive"]
 
@@ -42,6 +42,14 @@ class BiasRow(Record, frozen=True):
     """The twin minus own."""
 
 
+class SampleSize(Record, frozen=True):
+    """The chains that a run needs to find a bias of `difference` four times in five, if they vary as here."""
+
+    name: str
+    difference: float
+    chains: int
+
+
 class Bias(Record, frozen=True):
     evidence: Evidence
     """The headline uses proved edges alone, unless the benchmark has none."""
@@ -54,6 +62,12 @@ class Bias(Record, frozen=True):
     by_family: tuple[BiasRow, ...]
     by_turn: tuple[BiasRow, ...]
     by_evidence: tuple[BiasRow, ...]
+    by_output: tuple[BiasRow, ...] = ()
+    by_origin: tuple[BiasRow, ...] = ()
+    by_depth: tuple[BiasRow, ...] = ()
+    chains: int = 0
+    """Those that were run, with a pair or without."""
+    chains_needed: tuple[SampleSize, ...] = ()
 
 
 class StrategyResult(Record, frozen=True):
@@ -137,3 +151,49 @@ class Report(Record, frozen=True):
     consistency: tuple[Consistency, ...] = ()
     cycles: Cycles | None = None
     inflation: Inflation | None = None
+
+
+Measure = Literal["accuracy", "exposure_bias", "follow_through_bias"]
+
+
+class Column(Record, frozen=True):
+    """One figure for each model, all on the same turns."""
+
+    measure: Measure
+    by: Literal["all", "class", "domain", "output", "turn"]
+    name: str
+    turns: int
+    values: tuple[Estimate | None, ...]
+    """In the order of `names`. Null for a model that has too few scores here."""
+
+
+class Contrast(Record, frozen=True):
+    """A paired test in one column."""
+
+    measure: Measure
+    by: str
+    name: str
+    gap: Gap
+
+
+class ModelPair(Record, frozen=True):
+    first: str
+    second: str
+    accuracy: Gap | None
+    """First minus second. These tests are corrected for their number, and all the others for theirs."""
+    others: tuple[Contrast, ...]
+
+
+class RunComparison(Record, frozen=True):
+    """`comparison.json`."""
+
+    names: tuple[str, ...]
+    items: int
+    """Those that every run has."""
+    history: History
+    """The one that accuracy is measured under."""
+    notes: tuple[str, ...]
+    columns: tuple[Column, ...]
+    pairs: tuple[ModelPair, ...]
+    models: tuple[Report, ...]
+    """Each run's own report, on all of its items."""

@@ -5,13 +5,15 @@ from typing import Annotated, Literal, get_args
 import msgspec
 
 from turnloom.records.base import Record
-from turnloom.records.item import EdgeKind, Evidence, ItemKind, Role
+from turnloom.records.item import EdgeKind, Evidence, ItemKind, Origin, Role
 
 RUN_FORMAT = 2
 
 History = Literal["own", "oracle", "standalone", "no_image", "no_history", "other_history"]
 Strategy = Literal["direct", "cot", "verify", "best_of_n"]
 Finish = Literal["stop", "refusal", "length"]
+ScorerName = Literal["choice", "open", "imug", "pixels", "exact_edit", "open_edit", "judge"]
+"""`pixels` reads a drawn world. An edit of a photograph is open if many pictures rightly answer it."""
 Status = Literal[
     "scored",
     "unparsed",
@@ -31,6 +33,7 @@ Status = Literal[
 
 LOST: tuple[Status, ...] = ("failed", "judge_failed", "after_failure", "unreadable")
 """The turn should have had a score. Such turns are not missing at random."""
+LEAST_SHARE = 0.8
 
 HISTORIES: tuple[History, ...] = get_args(History)[:3]
 ABLATIONS: tuple[History, ...] = get_args(History)[3:]
@@ -134,8 +137,8 @@ class TurnScore(Record, frozen=True):
     role: Role | None = None
     slice: str = ""
     follow_through: Share | None = None
-    """The score if the model's earlier answers are taken as true. Null where they leave no gold."""
-    scorer: Literal["choice", "open", "imug", "pixels", "judge"] | None = None
+    """The score if the model's earlier answers and pictures are taken as true. Null if they leave no gold."""
+    scorer: ScorerName | None = None
     reply: str = ""
     picture: str | None = None
     parsed: tuple[str, ...] = ()
@@ -143,3 +146,13 @@ class TurnScore(Record, frozen=True):
     calls: int = 0
     """What the reply would cost by itself, without the judge and with nothing shared."""
     tokens: int | None = None
+    origin: Origin | None = None
+    """The item's. This and `judged` are null in runs that were scored before they were recorded."""
+    domain: str | None = None
+    judged: bool | None = None
+    """The judge gave the score or the gold."""
+
+
+def is_too_few(scored: int, lost: int) -> bool:
+    """Whether a figure must be withheld: turns that fail tend to be the long or the hard ones."""
+    return scored < LEAST_SHARE * (scored + lost)

@@ -33,6 +33,19 @@ class Difference:
         tail = special.stdtr(self.clusters - 1, -abs(self.value) / np.linalg.norm(self.errors))
         return min(float(2 * tail * comparisons), 1.0)
 
+    def growth_needed(self, difference: float, pairs: int, comparisons: int = 1) -> float:
+        """How many times these data would find a true `difference` with a chance of 80%.
+
+        A difference needs pairs that differ, so the variance that it brings beyond the observed one is added.
+        """
+        brought = max(difference * (1 - difference) - abs(self.value) * (1 - abs(self.value)), 0)
+        variance = (self.errors**2).sum() + brought / pairs
+        critical = -special.ndtri(0.025 / comparisons)
+        # The second term is the price of a t test over a normal one (Guenther).
+        return float(
+            variance * ((critical + special.ndtri(0.8)) / difference) ** 2 + critical**2 / 2 / self.clusters
+        )
+
 
 def mean_difference(differences: ArrayLike, clusters: Ints, weights: ArrayLike = 1) -> Difference:
     """A paired t statistic with a cluster-robust variance.

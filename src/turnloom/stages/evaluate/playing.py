@@ -4,12 +4,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from turnloom.language.choices import as_reply, is_right
+from turnloom.language.replies import parse_reply
 from turnloom.models.chat import Message, Request
 from turnloom.records.item import Evidence, Item, Turn, depths_of
 from turnloom.records.run import LOST, History, RunOptions, Status, Strategy, TurnScore
 from turnloom.stages.evaluate.calls import Reply
-from turnloom.stages.evaluate.grading.replies import parse_reply
-from turnloom.stages.evaluate.grading.scoring import Judge, Mark, Past, Played, Scorer, supplied
+from turnloom.stages.evaluate.grading.following import as_drawn, followed_score
+from turnloom.stages.evaluate.grading.judging import Judge
+from turnloom.stages.evaluate.grading.scoring import Mark, Past, Played, Scorer, supplied
 from turnloom.stages.evaluate.strategies import Attempt, said
 from turnloom.stages.evaluate.suites import Suite
 
@@ -61,14 +63,16 @@ class Player:
             messages += (self._question(turn, turn.images),)
             shown = tuple(map(_without_pictures, messages)) if history == "no_image" else messages
             reply, mark = self._answer(turn, strategy, shown, past)
-            followed = self._scorer.followed(turn, reply, past, mark) if history == "own" else None
+            followed = (
+                followed_score(self._scorer, turn, reply, past, mark.score) if history == "own" else None
+            )
             yield self._row(turn, history, strategy, mark, reply, followed)
             if mark.status == "failed" and (history == "own" or turn.resolver == "free"):
                 hindrance = "after_failure"
+            elif history == "own" and reply.picture:
+                past[turn.turn] = as_drawn(self._scorer, turn, reply, past, mark.score, followed)
             elif history == "own" and mark.status != "not_drawn":
-                is_gold = turn.output == "image" or (
-                    not turn.dynamic and is_right(mark.parsed, turn.answers, turn)
-                )
+                is_gold = not turn.dynamic and is_right(mark.parsed, turn.answers, turn)
                 is_gold = is_gold or (mark.scorer == "judge" and mark.score == 1)
                 past[turn.turn] = Played(reply, None if is_gold else mark.parsed)
             elif oracle := self._oracle(turn, reply, mark, past):
@@ -178,6 +182,7 @@ class Player:
     ) -> TurnScore:
         item = self._item
         evidence = {edge.evidence for edge in turn.depends_on}
+        is_check = (item.kind, turn.role) == ("concept", "check")
         return TurnScore(
             item.id,
             turn.turn,
@@ -204,6 +209,10 @@ class Player:
             gold=mark.gold,
             calls=reply.calls,
             tokens=reply.tokens,
+            origin=item.origin,
+            domain=item.domain,
+            judged=bool(self._setup.judge)
+            and (mark.scorer == "judge" or turn.resolver == "judge" or is_check),
         )
 
 

@@ -1,6 +1,6 @@
 """A run's folder: making it, resuming it, and reading it back."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +15,16 @@ from turnloom.models.chat import Request
 from turnloom.models.roles import open_chat
 from turnloom.records.base import indented_json
 from turnloom.records.item import Item
-from turnloom.records.run import ABLATIONS, RUN_FORMAT, Call, RunHeader, RunOptions, Status, TurnScore
+from turnloom.records.run import (
+    ABLATIONS,
+    RUN_FORMAT,
+    Call,
+    RunHeader,
+    RunOptions,
+    Status,
+    TurnScore,
+    is_too_few,
+)
 from turnloom.stages.evaluate.calls import (
     NOT_STORED,
     Caller,
@@ -25,7 +34,7 @@ from turnloom.stages.evaluate.calls import (
     is_cut_off,
     stored_calls,
 )
-from turnloom.stages.evaluate.grading.scoring import Judge
+from turnloom.stages.evaluate.grading.judging import Judge
 from turnloom.stages.evaluate.playing import Player, Setup
 from turnloom.stages.evaluate.strategies import prompts
 from turnloom.stages.evaluate.suites import Suite, open_suite
@@ -198,7 +207,23 @@ def _played(setup: Setup, log: CallLog, workers: int) -> list[TurnScore]:
     played = log.each(
         lambda item: list(Player(setup, item, donors.get(item.id)).scores()), items, workers, "Running items"
     )
-    return [score for scores in played for score in scores]
+    return _without_unsettled_edits([score for scores in played for score in scores])
+
+
+def _without_unsettled_edits(scores: list[TurnScore]) -> list[TurnScore]:
+    """Pixels settle wrong edits more often than right ones. Where they settle few, all wait for a judge."""
+    counts = Counter((row.scorer, row.status) for row in scores)
+    unsettled = [
+        kind
+        for kind in ("exact_edit", "open_edit")
+        if is_too_few(counts[kind, "scored"], counts[kind, "unreadable"])
+    ]
+    return [
+        replace(row, status="no_judge", score=None, follow_through=None, scorer=None)
+        if row.scorer in unsettled
+        else row
+        for row in scores
+    ]
 
 
 def _asked(header: RunHeader) -> tuple[object, ...]:

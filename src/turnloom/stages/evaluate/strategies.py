@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 
+from turnloom.language.replies import parse_reply, without_reasoning
 from turnloom.models.chat import Message, Output, Request
 from turnloom.records.item import Turn
 from turnloom.records.run import RunOptions, Strategy
 from turnloom.resources import builder_table
 from turnloom.stages.evaluate.calls import Reply
-from turnloom.stages.evaluate.grading.replies import parse_reply, without_reasoning
 
 _SAMPLING_TEMPERATURE = 0.7
 _RATING = re.compile(r"\b(10|\d(?:\.\d+)?)\b")

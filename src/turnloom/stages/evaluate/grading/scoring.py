@@ -1,68 +1,31 @@
-"""Scores one reply against its fixed gold, a dynamic gold, or the follow-through gold."""
+"""Scores one reply against its fixed or dynamic gold."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from statistics import fmean
-from typing import Literal
+from functools import lru_cache
 
 from msgspec.structs import replace
+from PIL import Image
 
 from turnloom.language.choices import is_right, letters_of
-from turnloom.models.chat import Message, Request, opened
+from turnloom.language.replies import parse_reply
+from turnloom.models.chat import Message, opened
 from turnloom.programs.replay import Gold, follow_through
-from turnloom.records.item import Item, Turn
-from turnloom.records.run import Status
-from turnloom.stages.evaluate.calls import Caller, Reply
-from turnloom.stages.evaluate.grading.replies import imug_score, is_number, json_object, parse_reply
+from turnloom.records.item import Drawing, Item, Turn
+from turnloom.records.run import ScorerName, Status
+from turnloom.stages.evaluate.calls import Reply
+from turnloom.stages.evaluate.grading.edits import EXACT, Edit
+from turnloom.stages.evaluate.grading.judging import Judge
+from turnloom.stages.evaluate.grading.likeness import is_blank
+from turnloom.stages.evaluate.grading.photographs import Photographs
+from turnloom.stages.evaluate.grading.replies import imug_score
 from turnloom.stages.evaluate.grading.states import read_state
-from turnloom.stages.evaluate.strategies import prompts, said
+from turnloom.stages.evaluate.strategies import said
 from turnloom.stages.evaluate.suites import Suite
 
-_BEST = 5
-_FIRST_TOKENS = 1024
-_OPEN_TURN = Turn(1, "text", "")
-
-
-class Judge:
-    """It is never told which history a reply came from."""
-
-    def __init__(self, ask: Caller) -> None:
-        self._ask = ask
-
-    def answer(self, text: str, pictures: Sequence[bytes], can_read: Callable[[str], bool]) -> Reply:
-        request = Request((Message("user", text, tuple(pictures)),), max_tokens=_FIRST_TOKENS)
-        return self._ask(request, can_read)
-
-    def grade(
-        self, prompt: str, rubric: Sequence[str], context: Sequence[tuple[str, bytes]], reply: Reply
-    ) -> float | None:
-        """The mean of the points, from 0 to 1. `context` has a label for each picture. None if it fails."""
-        pictures = [*context, *([("the reply to grade", reply.picture)] if reply.picture else [])]
-        shown = [f"Picture {at} is {label}." for at, (label, _) in enumerate(pictures, start=1)]
-        if not reply.picture:
-            shown.append(f"The reply to grade is: {reply.text!r}")
-        points = "\n".join(f"{at}. {point}" for at, point in enumerate(rubric, start=1))
-        text = prompts()["rubric"].format(shown=" ".join(shown), prompt=prompt, points=points)
-
-        def can_read(said: str) -> bool:
-            scores = json_object(said).get("scores")
-            is_list = isinstance(scores, list) and len(scores) == len(rubric)
-            return is_list and all(is_number(one, _BEST) for one in scores or ())
-
-        graded = self.answer(text, [content for _, content in pictures], can_read)
-        return None if graded.error else fmean(json_object(graded.text)["scores"]) / _BEST
-
-    def resolve(self, turn: Turn, question: str, earlier: Sequence[Message]) -> tuple[str, ...] | None:
-        """What is true of the pictures in `earlier`: nothing if no option is, and None if the judge fails."""
-        lines = (f"{m.role.capitalize()}: {'[picture] ' * len(m.pictures)}{m.text}".strip() for m in earlier)
-        text = prompts()["resolve"].format(transcript="\n".join(lines), question=question)
-        reply = self.answer(
-            text,
-            [picture for message in earlier for picture in message.pictures],
-            lambda said: bool(parse_reply(said, turn)) or parse_reply(said, _OPEN_TURN) == ("none",),
-        )
-        return None if reply.error else parse_reply(reply.text, turn)
+_WRONG_BELOW = 0.8
+"""A judge seldom gives a right picture full marks."""
 
 
 Past = Mapping[int, "Played"]
@@ -75,7 +38,7 @@ class Mark:
 
     status: Status
     score: float | None = None
-    scorer: Literal["choice", "open", "imug", "pixels", "judge"] | None = None
+    scorer: ScorerName | None = None
     parsed: tuple[str, ...] = ()
     gold: tuple[str, ...] = ()
 
@@ -87,6 +50,14 @@ class Played:
     """What a text reply named, if that was a free choice or was not the fixed gold."""
     is_reference: bool = False
     """The picture is the item's own, in place of one by the model."""
+    score: float | None = None
+    """That of the model's own picture."""
+    shows: str | None = None
+    """A program for what a wrong picture shows instead, where that can be told."""
+
+    @property
+    def is_misdrawn(self) -> bool:
+        return self.score is not None and self.score < _WRONG_BELOW
 
 
 def ancestors(item: Item, turn: Turn) -> list[Turn]:
@@ -106,7 +77,8 @@ class Scorer:
     """Marks the replies to one item's turns."""
 
     def __init__(self, suite: Suite, item: Item, judge: Judge | None, imug_scoring: bool) -> None:
-        self._suite, self._item, self._judge, self._imug_scoring = suite, item, judge, imug_scoring
+        self._suite, self.item, self.judge, self._imug_scoring = suite, item, judge, imug_scoring
+        self.photographs = Photographs(suite, item)
 
     def mark(self, turn: Turn, reply: Reply, past: Past) -> Mark:
         if reply.error:
@@ -116,55 +88,78 @@ class Scorer:
         if turn.resolver == "judge":
             return self._resolved_by_judge(turn, reply, past)
         if not turn.dynamic:
-            drawing = next((d for d in self._item.drawings if d.name == turn.reference_image), None)
-            return self._against(Gold(turn.answers, turn.rubric, drawing), turn, reply, past)
+            return self.against(self.fixed(turn), turn, reply, past)
         if gold := self.replayed(turn, past):
-            return self._against(gold, turn, reply, past)
+            return self.against(gold, turn, reply, past)
         # If the program has no gold even after the right replies, that is not the model's fault.
         return Mark("no_gold", 0) if self.replayed(turn, {}) else Mark("no_reference")
 
-    def followed(self, turn: Turn, reply: Reply, past: Past, fixed: Mark) -> float | None:
-        """The score if the model's earlier answers were true. Earlier pictures count as drawn to target."""
-        readers = (*ancestors(self._item, turn), turn)
-        used = {edge.turn for reader in readers for edge in reader.depends_on if edge.kind == "answer"}
-        if turn.dynamic or fixed.score is None or all(past[number].named is None for number in used):
-            return fixed.score
-        gold = self.replayed(turn, past)
-        if gold is None:
-            return None
-        aimed = turn if gold.rubric == turn.rubric else replace(turn, reference_image=None)
-        return self._against(gold, aimed, reply, past).score
-
-    def replayed(self, turn: Turn, past: Past) -> Gold | None:
+    def replayed(self, turn: Turn, past: Past, programs: Mapping[int, str] | None = None) -> Gold | None:
+        """`programs` stand in for those of earlier turns."""
         if not self._can_replay:
             return None
         named = {number: played.named for number, played in past.items() if played.named is not None}
         given = [number for number, played in past.items() if played.is_reference]
-        scene = self._suite.scenes.get(self._item.scene or "")
-        return follow_through(self._item, scene, self._suite.rules[self._item.rules], named, given)[
-            turn.turn - 1
-        ]
+        scene, rules = self._suite.scenes.get(self.item.scene or ""), self._suite.rules[self.item.rules]
+        turns = [replace(one, program=(programs or {}).get(one.turn, one.program)) for one in self.item.turns]
+        item = replace(self.item, turns=tuple(turns[: turn.turn]))
+        return follow_through(item, scene, rules, named, given)[-1]
+
+    def fixed(self, turn: Turn) -> Gold:
+        drawing = next((d for d in self.item.drawings if d.name == turn.reference_image), None)
+        return Gold(turn.answers, turn.rubric, drawing)
+
+    def own_picture(
+        self, turn: Turn, past: Past, drawing: Drawing | None
+    ) -> tuple[Played, Image.Image] | None:
+        """The model's own picture in place of the one that a drawing's last edit starts from."""
+        played = past.get(self.photographs.edited_turn(turn, drawing) or 0)
+        if played is None or played.is_reference or not played.reply.picture:
+            return None
+        return played, opened(played.reply.picture)
+
+    def _edit_verdict(
+        self, edit: Edit, drawing: Drawing, turn: Turn, reply: bytes, past: Past
+    ) -> bool | None:
+        """The model's own picture may be right and yet unlike the reference, as may then its edit."""
+        picture = opened(reply)
+        verdict = edit.verdict(picture, self.photographs.others(turn, drawing))
+        if verdict or is_blank(picture) or not (own := self.own_picture(turn, past, drawing)):
+            return verdict
+        played, before = own
+        if played.score == 0 and verdict is False:
+            return False
+        is_faithful = same.verdict(picture) if (same := edit.of(before)) else None
+        if is_faithful and played.score in (0, 1):
+            return played.score == 1
+        return False if verdict is False and is_faithful is False else None
 
     @property
     def _can_replay(self) -> bool:
-        has_scene = self._item.scene is None or self._item.scene in self._suite.scenes
-        return has_scene and all(turn.program for turn in self._item.turns)
+        has_scene = self.item.scene is None or self.item.scene in self._suite.scenes
+        return has_scene and all(turn.program for turn in self.item.turns)
 
-    def _against(self, gold: Gold, turn: Turn, reply: Reply, past: Past) -> Mark:
+    def against(self, gold: Gold, turn: Turn, reply: Reply, past: Past) -> Mark:
         if turn.output == "text" and (turn.options or not gold.rubric):
             return self._text(turn, reply, gold.answers) if gold.answers else Mark("free")
-        spec = json.loads(gold.drawing.spec) if gold.drawing else {}
-        if "world" in spec and reply.picture:
-            state = read_state(opened(reply.picture), spec["world"])
+        if (world := world_of(gold.drawing)) and reply.picture:
+            state = state_in(reply.picture, world["world"])
             if state is not None:
-                return Mark("scored", float(state == spec["state"]), "pixels")
-            if not (self._judge and gold.rubric):
+                return Mark("scored", float(state == world["state"]), "pixels")
+            if not (self.judge and gold.rubric):
                 return Mark("unreadable")
+        elif gold.drawing and reply.picture and (edit := self.photographs.edit(gold.drawing)):
+            scorer: ScorerName = "exact_edit" if edit.stroke[0] in EXACT else "open_edit"
+            verdict = self._edit_verdict(edit, gold.drawing, turn, reply.picture, past)
+            if verdict is not None:
+                return Mark("scored", float(verdict), scorer)
+            if not (self.judge and gold.rubric):
+                return Mark("unreadable", scorer=scorer)
         if not gold.rubric:
             return Mark("free")
-        if self._judge is None:
+        if self.judge is None:
             return Mark("no_judge")
-        score = self._judge.grade(turn.prompt, gold.rubric, self._context(turn, past), reply)
+        score = self.judge.grade(turn.prompt, gold.rubric, self._context(turn, past), reply)
         return Mark("judge_failed") if score is None else Mark("scored", score, "judge")
 
     def _text(self, turn: Turn, reply: Reply, answers: tuple[str, ...]) -> Mark:
@@ -175,18 +170,18 @@ class Scorer:
             return Mark(status, float(right), "choice" if turn.options else "open", parsed, answers)
         key = ("" if turn.resolver == "judge" else ",").join(letters_of(answers, turn))
         if self._suite.imug_keys and not turn.dynamic:
-            key = self._suite.imug_keys[self._item.id, turn.turn]
+            key = self._suite.imug_keys[self.item.id, turn.turn]
         return Mark(status, imug_score(key, reply.text), "imug", parsed, answers)
 
     def _resolved_by_judge(self, turn: Turn, reply: Reply, past: Past) -> Mark:
         parsed = parse_reply(reply.text, turn)
-        if self._judge is None:
+        if self.judge is None:
             return Mark("no_judge", parsed=parsed)
-        used = ancestors(self._item, turn) or self._item.turns[: turn.turn - 1]
-        earlier = [Message("user", pictures=tuple(map(self._suite.picture, supplied(self._item, turn))))]
+        used = ancestors(self.item, turn) or self.item.turns[: turn.turn - 1]
+        earlier = [Message("user", pictures=tuple(map(self._suite.picture, supplied(self.item, turn))))]
         for one in used:
             earlier += [Message("user", self._suite.asked(one)), said(past[one.turn].reply)]
-        found = self._judge.resolve(
+        found = self.judge.resolve(
             turn, self._suite.asked(turn), earlier if earlier[0].pictures else earlier[1:]
         )
         if found is None:
@@ -197,12 +192,22 @@ class Scorer:
     def _context(self, turn: Turn, past: Past) -> list[tuple[str, bytes]]:
         """Exact pictures wherever they exist, so that the standard is the same under every history."""
         load = self._suite.picture
-        given = supplied(self._item, turn) if self._item.kind == "chain" else ()
+        given = supplied(self.item, turn) if self.item.kind == "chain" else ()
         context = [("one that the user supplied", load(name)) for name in given]
-        for parent in (self._item.turns[edge.turn - 1] for edge in turn.depends_on):
+        for parent in (self.item.turns[edge.turn - 1] for edge in turn.depends_on):
             made = past[parent.turn].reply.picture if parent.turn in past else None
             if content := load(parent.reference_image) if parent.reference_image else made:
                 context.append((f"the result of the earlier request {parent.prompt!r}", content))
         if turn.reference_image:
             context.append(("an example of a right reply", load(turn.reference_image)))
         return context
+
+
+def world_of(drawing: Drawing | None) -> dict[str, str] | None:
+    spec = json.loads(drawing.spec) if drawing else {}
+    return spec if "world" in spec else None
+
+
+@lru_cache(maxsize=16)
+def state_in(picture: bytes, world: str) -> str | None:
+    return read_state(opened(picture), world)

@@ -1,5 +1,6 @@
 """Exposure bias, ablations and strategies: each a paired comparison on the same turns."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from statistics import fmean
@@ -9,15 +10,16 @@ import numpy as np
 
 from turnloom.records.auditing import Ablation, Estimate
 from turnloom.records.item import Evidence
-from turnloom.records.reporting import Bias, BiasRow, Gap, StrategyResult
-from turnloom.records.run import ABLATIONS, LOST, STRATEGIES, History, Strategy, TurnScore
+from turnloom.records.reporting import Bias, BiasRow, Gap, SampleSize, StrategyResult
+from turnloom.records.run import ABLATIONS, LOST, STRATEGIES, History, Strategy, TurnScore, is_too_few
 from turnloom.statistics.cluster_robust import numbered
 from turnloom.statistics.paired import Difference, mean_difference
 
 Turns = Mapping[tuple[str, int], TurnScore]
 ItemWeights = Mapping[str, float]
 
-LEAST_SHARE = 0.8
+_FEWEST_TO_PLAN_FROM = 5
+"""Pictures. Fewer say too little of how scores vary."""
 
 
 class Pair(NamedTuple):
@@ -30,11 +32,6 @@ def condition(scores: Iterable[TurnScore], history: History, strategy: Strategy 
     """The chains' turns under one history, in an order that does not depend on storage."""
     rows = (row for row in scores if (row.kind, row.history, row.strategy) == ("chain", history, strategy))
     return {(row.item, row.turn): row for row in sorted(rows, key=lambda row: (row.item, row.turn))}
-
-
-def is_too_few(scored: int, lost: int) -> bool:
-    """Whether a figure must be withheld: turns that fail tend to be the long or the hard ones."""
-    return scored < LEAST_SHARE * (scored + lost)
 
 
 def lost_pairs(first: Turns, second: Turns) -> int:
@@ -96,13 +93,14 @@ def _each(pairs: Sequence[Pair], weights: ItemWeights | None) -> list[float]:
 _STRONGEST_FIRST: tuple[Evidence, ...] = ("witness", "bridge", "declared")
 
 
-def bias_of(scores: Sequence[TurnScore]) -> Bias | None:
+def bias_of(scores: Sequence[TurnScore], difference: float = 0.05) -> Bias | None:
+    """`difference` is the bias for which the number of chains is planned."""
     own, oracle, twins = (
         condition(scores, "own"),
         condition(scores, "oracle"),
         condition(scores, "standalone"),
     )
-    headline = _headline(own)
+    headline = headline_turns(own)
     if not headline or not (oracle or twins):
         return None
 
@@ -119,22 +117,38 @@ def bias_of(scores: Sequence[TurnScore]) -> Bias | None:
     controls = {
         place: turn for place, turn in own.items() if turn.inert or (turn.turn > 1 and not turn.edges)
     }
-    tables = (
-        split({**headline, **controls}, lambda turn: ["inert"] if turn.inert else turn.edges or ["none"]),
-        split(headline, lambda turn: [turn.family] if turn.family else []),
-        split(headline, lambda turn: [turn.turn]),
-        split(own, lambda turn: [turn.evidence] if turn.evidence else []),
-    )
+    outputs = split(headline, lambda turn: [turn.output])
+    tables = {
+        "by_edge": split(
+            {**headline, **controls}, lambda turn: ["inert"] if turn.inert else turn.edges or ["none"]
+        ),
+        "by_family": split(headline, lambda turn: [turn.family] if turn.family else []),
+        "by_turn": split(headline, lambda turn: [turn.turn]),
+        "by_depth": split(headline, lambda turn: [turn.depth]),
+        "by_origin": split(headline, lambda turn: [turn.origin] if turn.origin else []),
+        "by_evidence": split(own, lambda turn: [turn.evidence] if turn.evidence else []),
+    }
     fixed, followed, twinned = sides(headline)
-    # All but the two headlines are looked through for whatever stands out, so they are corrected together.
-    count = bool(twinned) + sum(bool(pairs) for table in tables for row in table.values() for pairs in row)
-    by_edge, by_family, by_turn, by_evidence = (
-        tuple(
-            BiasRow(name, *(gap_of(pairs, comparisons=count) for pairs in row))
+    # All but the two headlines are looked through for whatever stands out, so they share one error rate.
+    # The split by output is what these benchmarks are for, and gets half of it.
+    planned = 2 * sum(bool(pairs) for row in outputs.values() for pairs in row[:2])
+    others = [twinned, *(row[2] for row in outputs.values())]
+    others += [pairs for table in tables.values() for row in table.values() for pairs in row]
+    count = 2 * sum(map(bool, others))
+
+    def rows(table: Mapping[str, list[list[Pair]]], *counts: int) -> tuple[BiasRow, ...]:
+        return tuple(
+            BiasRow(name, *(gap_of(pairs, comparisons=n) for pairs, n in zip(row, counts, strict=True)))
             for name, row in table.items()
             if any(row)
         )
-        for table in tables
+
+    chains = len({item for item, _ in own})
+    plans = [("all", fixed, 1), *((name, row[0], planned) for name, row in outputs.items())]
+    needed = (
+        SampleSize(name, difference, math.ceil(chains * found.growth_needed(difference, len(pairs), n)))
+        for name, pairs, n in plans
+        if pairs and (found := difference_of(pairs)).clusters >= _FEWEST_TO_PLAN_FROM
     )
     unpaired = (
         next((one.status for one in (turn, oracle[place]) if one.score is None), None)
@@ -148,16 +162,16 @@ def bias_of(scores: Sequence[TurnScore]) -> Bias | None:
         ),
         left_out=dict(Counter(status for status in unpaired if status)),
         without_follow_through=sum(pair.row.follow_through is None for pair in fixed),
-        by_edge=by_edge,
-        by_family=by_family,
-        by_turn=by_turn,
-        by_evidence=by_evidence,
+        by_output=rows(outputs, planned, planned, count),
+        chains=chains,
+        chains_needed=tuple(needed),
+        **{name: rows(table, count, count, count) for name, table in tables.items()},
     )
 
 
 def bias_pairs(scores: Sequence[TurnScore]) -> list[Pair]:
     """Oracle and own scores of the turns in the headline figure."""
-    return paired(condition(scores, "oracle"), _headline(condition(scores, "own")))
+    return paired(condition(scores, "oracle"), headline_turns(condition(scores, "own")))
 
 
 def strategy_pairs(scores: Sequence[TurnScore], strategy: Strategy) -> list[Pair]:
@@ -192,7 +206,7 @@ def natural_order(name: object) -> tuple[int, str]:
     return (name, "") if isinstance(name, int) else (name == "none", str(name))
 
 
-def _headline(own: Turns) -> Turns:
+def headline_turns(own: Turns) -> Turns:
     """The dependent turns with the strongest evidence that the benchmark has, less the inert ones."""
     present = {turn.evidence for turn in own.values()}
     best = next((evidence for evidence in _STRONGEST_FIRST if evidence in present), "witness")

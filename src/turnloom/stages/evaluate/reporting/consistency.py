@@ -8,8 +8,7 @@ from statistics import fmean
 from turnloom.records.auditing import Estimate
 from turnloom.records.item import ItemKind
 from turnloom.records.reporting import Consistency, Cycles
-from turnloom.records.run import LOST, TurnScore
-from turnloom.stages.evaluate.reporting.bias import is_too_few
+from turnloom.records.run import LOST, TurnScore, is_too_few
 from turnloom.statistics.cluster_robust import numbered, share_estimate
 
 _THRESHOLD = 0.6

@@ -40,8 +40,14 @@ def write_report(report: Report, folder: Path) -> dict[str, Path]:
 
 
 def report_page(report: Report) -> str:
-    values = {"report": report, "scope": scope_of(report), "sections": sections_of(report)}
-    return pages.render("stages/evaluate/reporting/page.html", **values)
+    return pages.render(
+        "stages/evaluate/reporting/page.html",
+        title=f"{report.model} on {report.benchmark}",
+        scope=(f"Judged by {report.judge}. " if report.judge else "") + scope_of(report),
+        notes=report.notes,
+        sections=sections_of(report),
+        figures=(),
+    )
 
 
 def scope_of(report: Report) -> str:
@@ -77,9 +83,9 @@ def sections_of(report: Report) -> Iterator[Section]:
     if report.statuses:
         names = sorted({status for counts in report.statuses.values() for status in counts})
         rows = [
-            (_words(name), *(counts.get(name, 0) for counts in report.statuses.values())) for name in names
+            (words(name), *(counts.get(name, 0) for counts in report.statuses.values())) for name in names
         ]
-        yield Section("What became of each turn", ("Status", *map(_words, report.statuses)), rows)
+        yield Section("What became of each turn", ("Status", *map(words, report.statuses)), rows)
 
 
 def points(estimate: Estimate) -> str:
@@ -95,10 +101,10 @@ def _accuracy(by: str, rows: Sequence[Accuracy], remark: str = "") -> Section:
     return Section(
         f"Accuracy by {by}",
         (by.capitalize(), "Turns", "Accuracy"),
-        [(_words(row.name), row.turns, _percent(row.accuracy)) for row in rows],
+        [(words(row.name), row.turns, _percent(row.accuracy)) for row in rows],
         remark,
         {"Accuracy": [row.accuracy for row in rows]},
-        is_detail=by == "task",
+        is_detail=by in ("task", "origin"),
     )
 
 
@@ -108,7 +114,7 @@ def _ablations(rows: Sequence[Ablation]) -> Section:
         ("Ablation", "Turns", "Oracle", "Ablated", "Loss", "p"),
         [
             (
-                _words(a.name),
+                words(a.name),
                 a.turns,
                 f"{a.intact:.1%}",
                 f"{a.ablated:.1%}",
@@ -134,35 +140,55 @@ def _strategies(rows: Sequence[StrategyResult]) -> Section:
 
 def _bias(bias: Bias) -> Iterator[Section]:
     gaps = [(name, gap) for name, gap in zip(_GAPS, _gaps(bias.overall), strict=True) if gap]
-    left_out = ", ".join(f"{count:,} {_words(reason)}" for reason, count in bias.left_out.items()) or "none"
+    left_out = ", ".join(f"{count:,} {words(reason)}" for reason, count in bias.left_out.items()) or "none"
     edges = "proved edges" if bias.evidence == "witness" else f"{bias.evidence} edges, which are not proved"
+    shares = (
+        ", ".join(f"{row.fixed.turns:,} {row.name}" for row in rows if row.fixed)
+        for rows in (bias.by_output, bias.by_origin)
+    )
+    made_of = "".join(
+        f"Pairs by {by}: {said}. " for by, said in zip(("output", "origin"), shares, strict=True) if said
+    )
     yield Section(
         "Exposure bias, in points",
-        ("", "Turns", "Images", "Own", "Gap", "p"),
-        [(n, g.turns, g.images, _percent(g.second), *_tested(g)) for n, g in gaps],
-        f"On turns with {edges}. Left out of the pairs: {left_out}. "
+        ("", "Turns", "Images", "Oracle or twin", "Own", "Gap", "p"),
+        [(n, g.turns, g.images, _percent(g.first), _percent(g.second), *_tested(g)) for n, g in gaps],
+        f"On turns with {edges}. {made_of}Left out of the pairs: {left_out}. "
         f"Pairs with no follow-through gold: {bias.without_follow_through:,}. "
         "Own is the score after the model's own replies, and oracle after the gold ones. Follow-through "
-        "scores a turn as if the model's earlier answers were true. A twin is a turn worded to stand alone.",
+        "scores a turn as if the model's earlier answers and pictures were right. A twin is a turn worded "
+        "to stand alone.",
         {"Gap": [gap.difference for _, gap in gaps]},
     )
+    yield _bias_by("output", bias.by_output)
+    yield _bias_by("origin", bias.by_origin, "The weakest source of an item's facts.")
+    if needed := bias.chains_needed:
+        yield Section(
+            f"Chains needed to find a bias of {100 * needed[0].difference:g} points",
+            ("Output", "Chains"),
+            [(row.name, row.chains) for row in needed],
+            f"With a chance of 80%, if they vary as this run's {bias.chains:,} do. See --difference.",
+        )
     remark = "A turn counts under each kind of edge that it has. Those with none are controls."
     yield _bias_by("edge", bias.by_edge, remark)
-    yield from (
-        _bias_by(by, rows) for by, rows in (("class", bias.by_family), ("turn", bias.by_turn)) if rows
-    )
+    yield _bias_by("class", bias.by_family)
+    yield _bias_by("turn", bias.by_turn)
+    yield _bias_by("depth", bias.by_depth, "Edges on the longest path that ends at the turn.")
     if len(bias.by_evidence) > 1:
         yield _bias_by("evidence", bias.by_evidence)
 
 
 def _bias_by(by: str, rows: Sequence[BiasRow], remark: str = "") -> Section:
+    def scores(gap: Gap | None) -> tuple[str, str]:
+        return (_percent(gap.first), _percent(gap.second)) if gap else ("", "")
+
     return Section(
         f"Exposure bias by {by}",
-        (by.capitalize(), *_GAPS),
-        [(_words(row.name), *map(_gap, _gaps(row))) for row in rows],
+        (by.capitalize(), "Oracle", "Own", *_GAPS),
+        [(words(row.name), *scores(row.fixed), *map(_gap, _gaps(row))) for row in rows],
         remark,
         {name: [_difference(_gaps(row)[at]) for row in rows] for at, name in enumerate(_GAPS)},
-        is_detail=by != "edge",
+        is_detail=by not in ("output", "origin", "edge"),
     )
 
 
@@ -229,5 +255,5 @@ def _percent(share: Estimate | float | None) -> str:
     return "" if share is None else f"{share:.1%}"
 
 
-def _words(name: str) -> str:
+def words(name: str) -> str:
     return name.replace("_", " ")

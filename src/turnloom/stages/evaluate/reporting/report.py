@@ -8,13 +8,11 @@ from msgspec.structs import replace
 
 from turnloom.errors import InputError
 from turnloom.records.reporting import Accuracy, Consistency, Report
-from turnloom.records.run import LOST, TurnScore
+from turnloom.records.run import LEAST_SHARE, LOST, TurnScore, is_too_few
 from turnloom.stages.evaluate.calls import failure_notes
 from turnloom.stages.evaluate.reporting.bias import (
-    LEAST_SHARE,
     ablations_of,
     bias_of,
-    is_too_few,
     natural_order,
     strategies_of,
 )
@@ -31,6 +29,8 @@ from turnloom.stages.evaluate.xtc import xtc_facts, xtc_models
 
 _SLICES: dict[str, Callable[[TurnScore], object]] = {
     "class": lambda row: row.family or row.kind,
+    "domain": lambda row: row.domain,
+    "origin": lambda row: row.origin,
     "output": lambda row: row.output,
     "turn": lambda row: row.turn,
     "depth": lambda row: row.depth,
@@ -42,7 +42,11 @@ _SAME_ON_BOTH_SIDES = ("model", "image_model", "reasoning_effort", "judge", "tex
 
 
 def report_of(
-    folder: Path, conversations: Path | None = None, weights: Path | None = None, model: str | None = None
+    folder: Path,
+    difference: float,
+    conversations: Path | None = None,
+    weights: Path | None = None,
+    model: str | None = None,
 ) -> Report:
     """`conversations` is a run on real conversations. `model` picks one in XTC-Bench's layout."""
     if conversations and weights:
@@ -52,7 +56,7 @@ def report_of(
     run = read_run(folder)
     if model:
         raise InputError(f"--model goes with XTC-Bench's layout, and {folder} has one model. Leave it out.")
-    report = _run_report(run)
+    report = run_report(run, difference)
     if weights:
         test, warnings = inflation_under_weights(run.scores, weights)
         return replace(report, inflation=test, notes=(*warnings, *report.notes))
@@ -66,7 +70,7 @@ def report_of(
     return report
 
 
-def _run_report(run: Run) -> Report:
+def run_report(run: Run, difference: float) -> Report:
     options = run.header.options
     direct = [row for row in run.scores if row.strategy == "direct"]
     statuses: dict[str, Counter[str]] = defaultdict(Counter)
@@ -78,7 +82,7 @@ def _run_report(run: Run) -> Report:
     first = min(ran, key=order.index, default=None)
     leading = [row for row in direct if row.history == first]
     chains = [row for row in leading if row.kind == "chain"]
-    bias = bias_of(run.scores)
+    bias = bias_of(run.scores, difference)
     fixed, followed = (bias.overall.fixed, bias.overall.follow_through) if bias else (None, None)
     report = Report(
         options.model,
@@ -134,7 +138,7 @@ def _with_consistency(report: Report, rows: tuple[Consistency, ...]) -> Report:
 def _accuracies(rows: Sequence[TurnScore], key: Callable[[TurnScore], object]) -> tuple[Accuracy, ...]:
     parts, lost = defaultdict(list), Counter(key(row) for row in rows if row.status in LOST)
     for row in rows:
-        if row.score is not None:
+        if row.score is not None and key(row) is not None:
             parts[key(row)].append((row.score, row.group))
     return tuple(
         Accuracy(str(name), len(parts[name]), share(*zip(*parts[name], strict=True)))
@@ -148,7 +152,7 @@ def run_notes(run: Run) -> Iterator[str]:
     header = run.header
     yield from failure_notes(header.failures)
     if unreadable := sum(row.status == "unreadable" for row in run.scores):
-        yield f"Pictures of drawn worlds that cannot be read, and have no score: {unreadable:,}. Add --judge."
+        yield f"Pictures that the pixels do not settle, and have no score: {unreadable:,}. Add --judge."
     for role, names in header.dropped_settings.items():
         noise = " Its replies are sampled, which adds noise to every gap." if "temperature" in names else ""
         yield f"The {role}'s server refused {' and '.join(names)}, so calls went without.{noise}"
@@ -178,5 +182,10 @@ def _notes(run: Run, statuses: Counter[str], withheld: Sequence[str]) -> Iterato
         yield f"Questions that the model refused, which score 0: {statuses['refused']:,}."
     if run.header.draws and not options.judge and any(row.kind == "concept" for row in run.scores):
         yield "With no judge, the model checked its own pictures, so G also reflects its understanding."
+    if any(row.origin is None for row in run.scores):
+        yield (
+            "This run was scored before origins and domains were recorded, and edits of photographs read "
+            "from their pixels. `turnloom eval --rescore` adds them."
+        )
     if options.imug_scoring:
         yield "Choices are scored as IMUG-Bench scores them, with its weights for format and its defects."

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from random import Random
 from typing import Any
 
+from turnloom.language.replies import without_reasoning
 from turnloom.models.chat import Message, Request
 from turnloom.records.base import digest
 from turnloom.resources import builder_table
 from turnloom.stages.evaluate.calls import Caller
-from turnloom.stages.evaluate.grading.replies import is_number, json_object, without_reasoning
+from turnloom.stages.evaluate.grading.replies import is_number, json_object
 from turnloom.stages.evaluate.selfplay.overlap import PromptIndex
 
 _BATCH = 10

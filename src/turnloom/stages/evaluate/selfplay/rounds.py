@@ -14,9 +14,9 @@ from turnloom.files.schemas import validate
 from turnloom.files.text import file_sha256, read_json
 from turnloom.models.roles import open_chat
 from turnloom.records.base import indented_json
+from turnloom.records.run import is_too_few
 from turnloom.records.selfplay import CategoryResult, SelfPlayOptions, SelfPlayRound
 from turnloom.stages.evaluate.calls import Caller, call_log, failure_notes
-from turnloom.stages.evaluate.reporting.bias import is_too_few
 from turnloom.stages.evaluate.reporting.consistency import concept_facts, consistency_of
 from turnloom.stages.evaluate.runs import Access, read_run
 from turnloom.stages.evaluate.selfplay.overlap import PromptIndex, benchmark_prompts

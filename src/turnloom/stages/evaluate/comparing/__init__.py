@@ -1,0 +1,1 @@
+"""Several runs side by side, as a paper prints them."""
