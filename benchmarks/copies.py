@@ -13,7 +13,7 @@ import networkx as nx
 from PIL import Image
 
 from tests.release.test_copies import CHANGES
-from turnloom.files.copies import copy_pairs, signature
+from turnloom.files.copies import is_copy, likely_pairs, signature
 
 
 def signed(name, picture):
@@ -48,7 +48,8 @@ def main():
         for change in ("mirror", "every-side", "two-sides", "mirror-and-crop"):
             copies = [signed(change, CHANGES[change](picture, random)) for picture in coco]
             started = time.process_time()
-            graph = nx.Graph(list(copy_pairs([*originals, *copies, *others[: size - 2 * len(coco)]])))
+            pool = [*originals, *copies, *others[: size - 2 * len(coco)]]
+            graph = nx.Graph([(a, b) for a, b in likely_pairs(pool) if is_copy(pool[a], pool[b])])
             seconds = time.process_time() - started
             found = sum(graph.has_edge(at, at + len(coco)) for at in range(len(coco)))
             false = sum(abs(a - b) != len(coco) for a, b in graph.edges if min(a, b) < 2 * len(coco))

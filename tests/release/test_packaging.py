@@ -11,12 +11,12 @@ from PIL import Image
 
 from tests.release.sample import RECIPE, files_of, judge, make_workspace, rebuild, review
 from turnloom.errors import GateError, InputError
-from turnloom.pipeline import releasing
 from turnloom.pipeline.releasing import release, select_items
 from turnloom.records.auditing import AuditSettings
 from turnloom.records.item import Item, Turn
 from turnloom.records.releasing import ReleaseSettings
 from turnloom.records.scene import Source
+from turnloom.stages.audit import report
 from turnloom.stages.building.recipes import load_recipe
 from turnloom.stages.release.packaging import shards
 from turnloom.stages.release.versions import ledger
@@ -102,7 +102,7 @@ def test_a_folder_whose_release_changed_is_not_served_from_the_cache(workspace, 
     gone = load(folder)["validation"]["id"][0]
     shutil.rmtree(folder)
     judge(workspace, reject=[gone])
-    release(workspace, "1.0.1", unreviewed=True, out=folder)
+    release(workspace, "2.0.0", unreviewed=True, out=folder)
     assert gone not in load(folder)["validation"]["id"]
 
 
@@ -195,11 +195,9 @@ def test_a_failed_proof_writes_nothing_unless_overridden_and_then_the_card_says_
 
 
 def test_an_audit_finding_stops_a_release(workspace, monkeypatch):
-    audit_items = releasing.audit_items
+    audit_items = report.audit_items
     monkeypatch.setattr(
-        releasing,
-        "audit_items",
-        lambda items, *rest, **named: audit_items([*items, *items], *rest, **named),
+        report, "audit_items", lambda items, *rest, **named: audit_items(2 * [*items], *rest, **named)
     )
     rebuild(workspace, replace(RECIPE, audit=AuditSettings(fail_on=("duplicates",))))
     with pytest.raises(GateError, match="duplicates"):
@@ -213,19 +211,14 @@ def test_an_audit_finding_stops_a_release(workspace, monkeypatch):
 
 def test_row_groups_are_cut_by_bytes_and_store_a_shared_picture_once(tmp_path, monkeypatch):
     monkeypatch.setattr(shards, "ROW_GROUP_BYTES", 20_000_000)
-    monkeypatch.setattr(shards, "ROW_GROUPS_PER_SHARD", 2)
     noise = io.BytesIO()
     Image.effect_noise((1200, 1200), 60).save(noise, "PNG", compress_level=0)
     turns = tuple(Turn(number, "text", "Which?", images=("images/a.png",)) for number in (1, 2, 3))
     items = [Item(str(number), "chain", "task", Source("c", "1"), turns) for number in range(12)]
     rows = (shards.row_of(item, lambda name: noise.getvalue()) for item in items)
-    written = list(shards.write_shards(rows, shards.item_schema(), tmp_path / "test"))
-    assert [(shard.path.name, shard.rows) for shard in written] == [
-        ("test-00000.parquet", 8),
-        ("test-00001.parquet", 4),
-    ]
-    assert pq.ParquetFile(written[0].path).num_row_groups == 2
-    assert written[0].path.stat().st_size < 2.1 * len(noise.getvalue())
+    shards.write_shard(rows, shards.item_schema(), tmp_path / "test.parquet")
+    assert pq.ParquetFile(tmp_path / "test.parquet").num_row_groups == 3
+    assert (tmp_path / "test.parquet").stat().st_size < 3.1 * len(noise.getvalue())
 
 
 def test_mlcroissant_validates_the_metadata_and_reads_the_records(released):

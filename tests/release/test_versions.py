@@ -87,9 +87,12 @@ def test_diff_tells_changed_from_removed_and_added(cli, released, workspace):
     new = reworded(edited, [f"Now: {edited.turns[0].prompt}", *(turn.prompt for turn in edited.turns[1:])])
     workspace.replace(ITEMS, [new, *chosen[1:]], "sample")
     judge(workspace, reject=[rejected.id])
-    release(workspace, "1.1.0", unreviewed=True)
+    refused = cli("release", "1.1.0", "--unreviewed", "-w", workspace.root)
+    assert (refused.code, "1 of its items are no longer built" in refused.err) == (1, True)
+    assert "call it 2.0.0" in refused.err and not (workspace.root / "releases" / "1.1.0").exists()
+    release(workspace, "2.0.0", unreviewed=True)
 
-    difference = cli("diff", "1.0.0", "1.1.0", "-w", workspace.root, "--json").json
+    difference = cli("diff", "1.0.0", "2.0.0", "-w", workspace.root, "--json").json
     assert [(c["was"], c["id"], c["reason"]) for c in difference["changed"]] == [
         (edited.id, new.id, "turn 1: wording")
     ]
@@ -98,15 +101,16 @@ def test_diff_tells_changed_from_removed_and_added(cli, released, workspace):
     ] == "rejected by the filter: not_visible"
     assert [difference[field] for field in ("bump", "bump_made", "fits", "comparable")] == [
         "major",
-        "minor",
-        False,
+        "major",
+        True,
         False,
     ]
     tasks = next(shift for shift in difference["shifts"] if shift["feature"] == "task")
     share = sum(item.task == rejected.task for item in chosen) / len(chosen)
     assert tasks["shares"][rejected.task][0] == pytest.approx(share, abs=1e-6)
     assert tasks["total_variation"] > 0
-    assert "is too small" in cli("diff", "1.0.0", "1.1.0", "-w", workspace.root).out
+    release(workspace, "1.0.0-rc1", unreviewed=True)
+    assert cli("diff", "1.0.0-rc1", "1.0.0", "-w", workspace.root, "--json").json["fits"]
 
 
 def test_additions_alone_are_minor_and_the_same_items_are_comparable(cli, workspace):
@@ -128,6 +132,7 @@ def test_additions_alone_are_minor_and_the_same_items_are_comparable(cli, worksp
 def test_other_pixels_under_the_same_name_are_a_change(cli, released, workspace):
     name = next(entry.name for entry in Release(released).pictures.values() if entry.origin == "edited")
     workspace.images.load(name).rotate(180).save(workspace.images.path(name))
-    release(workspace, "1.0.1", unreviewed=True)
-    difference = cli("diff", "1.0.0", "1.0.1", "-w", workspace.root, "--json").json
+    assert "pictures drawn differently" in cli("release", "1.0.1", "--unreviewed", "-w", workspace.root).err
+    release(workspace, "2.0.0", unreviewed=True)
+    difference = cli("diff", "1.0.0", "2.0.0", "-w", workspace.root, "--json").json
     assert {change["reason"] for change in difference["changed"]} == {"pictures drawn differently"}

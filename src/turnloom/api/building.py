@@ -103,7 +103,6 @@ def run(
     from turnloom.stages.ingest import ingest as ingest_corpora
     from turnloom.workspace import Workspace
     from turnloom.workspace.reviews import review_standing
-    from turnloom.workspace.tables import SELECTED
 
     (engine, reading), loaded = _split(options), load_recipe(recipe)
     # An empty dataset is false too, but ingest should say what is wrong with it.
@@ -134,8 +133,8 @@ def run(
             "To release now with no human review, add --unreviewed."
         )
         return RunSummary(*counts, select(workspace).selected, None, advice)
-    released = release(opened, version, unreviewed=unreviewed)
-    return RunSummary(*counts, opened.count(SELECTED), released.release, None)
+    released = release(opened, version, unreviewed=unreviewed, engine=engine)
+    return RunSummary(*counts, released.items, released.release, None)
 
 
 @public
@@ -333,7 +332,7 @@ def score(
 
 @public
 def select(workspace: WorkspacePath) -> SelectSummary:
-    """Pick a balanced set among the filtered items, for review to draw from. `release` picks afresh."""
+    """Pick a balanced set among the filtered items, for review to draw from. Released items stay."""
     from turnloom.pipeline.releasing import select_items
     from turnloom.workspace import Workspace
 

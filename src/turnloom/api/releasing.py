@@ -1,9 +1,10 @@
 """Making, checking and sharing releases."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, Unpack
 
 from turnloom.api.arguments import DEFAULT_WORKSPACE, AnyPath, Help, Key, ReleaseName, WorkspacePath, public
+from turnloom.api.building import EngineOptions
 from turnloom.api.inspecting import Stage
 from turnloom.errors import InputError
 from turnloom.records.base import Record
@@ -54,13 +55,20 @@ def release(
     open_answers: Annotated[bool, Help("Release the answers that earlier versions withheld.")] = False,
     by_reference: Annotated[bool, Help("Leave the photographs out, for `restore` to put back.")] = False,
     splits_from: Annotated[AnyPath | None, Help("Another workspace's release, whose splits hold.")] = None,
+    keep_from: Annotated[
+        str | None,
+        Help("Keep this release's sound items. Default: the last, if the number claims a minor or a patch."),
+    ] = None,
     errata_of: Annotated[str | None, Help("Release this release again, less its retired items.")] = None,
+    **options: Unpack[EngineOptions],
 ) -> "Released":
     """Select items, pass the gates, and package a version that `datasets` opens."""
     from turnloom.pipeline import releasing
     from turnloom.workspace import Workspace
+    from turnloom.workspace.executor import Engine
 
     opened = Workspace.open(workspace)
+    engine = Engine(options.get("engine", "local"), options.get("workers"), options.get("address"))
     if errata_of is None:
         return releasing.release(
             opened,
@@ -71,15 +79,17 @@ def release(
             withhold=withhold,
             by_reference=by_reference,
             splits_from=splits_from,
+            keep_from=_folder_of(workspace, keep_from) if keep_from else None,
             open_answers=open_answers,
+            engine=engine,
         )
-    if withhold or open_answers or by_reference or splits_from:
+    if withhold or open_answers or by_reference or splits_from or keep_from:
         raise InputError(
             "Errata keep the form of their release. "
-            "Leave out --withhold, --open-answers, --by-reference and --splits-from."
+            "Leave out --withhold, --open-answers, --by-reference, --splits-from and --keep-from."
         )
     earlier = _folder_of(workspace, errata_of)
-    return releasing.release_errata(opened, version, earlier, out=out, override=override or ())
+    return releasing.release_errata(opened, version, earlier, out=out, override=override or (), engine=engine)
 
 
 @public
@@ -129,7 +139,7 @@ def diff(
 
     old, new = (Release(_folder_of(workspace, name)) for name in (before, after))
     maker = Workspace(workspace)
-    return comparing.compare(old, new, maker if ledger.has_selected(maker, new) else None)
+    return comparing.compare(old, new, maker if ledger.made_last(maker, new) else None)
 
 
 @public

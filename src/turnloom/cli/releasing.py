@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 def release(made: "Released", given: Given) -> Parts:
     sizes = [(config, split, n) for config, splits in made.splits.items() for split, n in splits.items()]
     yield Grid(["Config", "Split", "Items"], sizes)
+    if step := made.since:
+        left = ", ".join(f"{count:,} {reason}" for reason, count in step.left.items()) or "none"
+        yield f"Since {step.version}: {step.kept:,} items kept and {step.added:,} added. Left out: {left}."
     yield f"People verified {made.verified:,} of {made.items:,} items."
     yield f"Audit findings: {', '.join(made.findings) or 'none'}."
     if made.overrides:

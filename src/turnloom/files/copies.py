@@ -3,7 +3,7 @@
 An index proposes each picture's few nearest neighbours, and laying one over the other decides.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import product
 
@@ -43,13 +43,15 @@ def signature(name: str, content: bytes) -> Signature:
     return Signature(name, descriptor.astype(np.float16).tobytes(), small[..., 0].tobytes())
 
 
-def copy_pairs(signatures: Sequence[Signature]) -> Iterator[tuple[int, int]]:
-    """The positions of copies."""
+def likely_pairs(signatures: Iterable[Signature]) -> list[tuple[int, int]]:
+    """The positions of pictures that may be copies."""
     descriptors = np.array([np.frombuffer(one.descriptor, np.float16) for one in signatures])
-    for pair in _neighbours(descriptors, _FURTHEST_DESCRIPTOR):
-        first, second = (np.frombuffer(signatures[at].thumbnail, np.uint8).reshape(_SIDE, -1) for at in pair)
-        if _is_crop(first, second) or _is_crop(first, second[:, ::-1]):
-            yield pair
+    return _neighbours(descriptors, _FURTHEST_DESCRIPTOR)
+
+
+def is_copy(one: Signature, other: Signature) -> bool:
+    first, second = (np.frombuffer(each.thumbnail, np.uint8).reshape(_SIDE, -1) for each in (one, other))
+    return _is_crop(first, second) or _is_crop(first, second[:, ::-1])
 
 
 def hash_pairs(hashes: Sequence[str]) -> list[tuple[int, int]]:

@@ -5,6 +5,8 @@ import weakref
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any, Generic, TypeVar
 
@@ -28,11 +30,38 @@ def read_back(stream: IO[bytes], offset: int) -> bytes:
     return stream.read(int.from_bytes(stream.read(_LENGTH_BYTES)))
 
 
-class Spool(Sequence[T]):
-    """Records of one type. The file has no name, so not even a kill leaves it behind. For one thread."""
+@dataclass(frozen=True)
+class Portion(Generic[T]):
+    """Some records of a spool with a named file. Cheap to send to a worker that can see that file."""
 
-    def __init__(self, record: Any, records: Iterable[T] = ()) -> None:
-        self._file = SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115
+    record: Any
+    path: Path
+    offsets: Sequence[int]
+
+    def __len__(self) -> int:
+        return len(self.offsets)
+
+    def __iter__(self) -> Iterator[T]:
+        decode = msgspec.msgpack.Decoder(self.record).decode
+        with self.path.open("rb") as file:
+            yield from (decode(read_back(file, offset)) for offset in self.offsets)
+
+    def cut(self, most: int) -> Iterator["Portion[T]"]:
+        """In order, as the fewest even pieces of `most` records or less."""
+        count = -(-len(self) // most)
+        for piece in range(count):
+            start, end = (len(self) * each // count for each in (piece, piece + 1))
+            yield replace(self, offsets=self.offsets[start:end])
+
+
+class Spool(Sequence[T]):
+    """Records of one type, for one thread. Without a `path`, not even a kill leaves a file behind."""
+
+    def __init__(self, record: Any, records: Iterable[T] = (), path: Path | None = None) -> None:
+        self._record = record
+        self._file: IO[bytes] = (
+            path.absolute().open("wb+") if path else SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115
+        )
         weakref.finalize(self, self._file.close)
         self._offsets = array("q")
         self._encode = msgspec.msgpack.Encoder().encode
@@ -41,7 +70,7 @@ class Spool(Sequence[T]):
         for each in records:
             self.append(each)
 
-    def append(self, record: T) -> None:
+    def append(self, record: T | msgspec.Raw) -> None:
         if self._was_read:
             self._file.seek(0, os.SEEK_END)
             self._was_read = False
@@ -54,26 +83,20 @@ class Spool(Sequence[T]):
         self._was_read = True
         return self._decode(read_back(self._file, self._offsets[position]))
 
-
-class Subset(Sequence[T]):
-    """The records at some positions of a sequence, which is not copied."""
-
-    def __init__(self, records: Sequence[T], positions: Iterable[int]) -> None:
-        self._records = records
-        self._positions = array("q", positions)
-
-    def __len__(self) -> int:
-        return len(self._positions)
-
-    def __getitem__(self, position: Any) -> Any:
-        return self._records[self._positions[position]]
+    def portion(self, positions: Iterable[int]) -> Portion[T]:
+        self._file.flush()
+        return Portion(
+            self._record, Path(self._file.name), array("q", (self._offsets[at] for at in positions))
+        )
 
 
 class SpooledIndex(Mapping[str, T]):
     """Spooled records by key. Of two with one key, the later counts."""
 
-    def __init__(self, record: Any, records: Iterable[T], key: Callable[[T], str]) -> None:
-        self._spool: Spool[T] = Spool(record)
+    def __init__(
+        self, record: Any, records: Iterable[T], key: Callable[[T], str], path: Path | None = None
+    ) -> None:
+        self._spool: Spool[T] = Spool(record, path=path)
         self._positions: dict[str, int] = {}
         for each in records:
             self._positions[key(each)] = len(self._spool)
@@ -90,6 +113,10 @@ class SpooledIndex(Mapping[str, T]):
 
     def __getitem__(self, key: str) -> T:
         return self._spool[self._positions[key]]
+
+    def portion(self, keys: Iterable[str | None]) -> Portion[T]:
+        """Of those keys that it has."""
+        return self._spool.portion(sorted(self._positions[key] for key in keys if key and key in self))
 
 
 class Groups(Generic[T]):
@@ -109,20 +136,3 @@ class Groups(Generic[T]):
 
     def sizes(self) -> dict[str, int]:
         return {key: len(self._positions[key]) for key in sorted(self._positions)}
-
-
-def kept(records: Sequence[T], test: Callable[[T], object]) -> Sequence[T]:
-    """
-    >>> list(kept(Spool(int, [3, 0, 2]), bool))
-    [3, 2]
-    """
-    return Subset(records, (position for position, record in enumerate(records) if test(record)))
-
-
-def ordered(records: Sequence[T], key: Callable[[T], Any]) -> Sequence[T]:
-    """
-    >>> list(ordered(Spool(str, ["ccc", "a", "bb"]), len))
-    ['a', 'bb', 'ccc']
-    """
-    keys = [key(record) for record in records]
-    return Subset(records, sorted(range(len(keys)), key=keys.__getitem__))

@@ -7,6 +7,7 @@ import msgspec
 from turnloom.records.base import Record
 from turnloom.records.domain import RuleCounts
 from turnloom.records.funnel import SourceFile
+from turnloom.records.patch import Patch
 from turnloom.records.reviewing import ReviewSummary
 
 FORMAT_VERSION = 2
@@ -15,6 +16,7 @@ CONFIGS = {"chain": "chains", "concept": "concepts", "cycle": "cycles"}
 """The `datasets` config that holds each kind of item."""
 
 Gate = Literal["proofs", "audit", "seed"]
+Bump = Literal["none", "patch", "minor", "major"]
 Sha256 = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{64}$")]
 RelativePath = Annotated[str, msgspec.Meta(pattern=r"^(\w[\w.-]*/)?\w[\w.-]*$")]
 
@@ -143,6 +145,27 @@ class Retirement(Record, frozen=True):
     reason: str
 
 
+class Withdrawal(Record, frozen=True):
+    """An item of an earlier version that proved faulty. `version` is the first without it."""
+
+    item: str
+    version: str
+    reason: str
+
+
+class Step(Record, frozen=True):
+    """What became of the items of `version` in the version after it."""
+
+    version: str
+    seal: Sha256
+    bump: Bump
+    """The least change of version that fits."""
+    kept: int
+    added: int
+    left: dict[str, int]
+    """By reason."""
+
+
 class Withheld(Record, frozen=True):
     """The split whose answers are only in the key file."""
 
@@ -179,10 +202,24 @@ class Manifest(Record, frozen=True):
     """Source pictures and their edits are named and hashed, and left out."""
     restored_from: str | None = None
     """In a copy made by `turnloom restore`, the seal of the release by reference."""
+    authors: tuple[str, ...] = ()
+    citation: str | None = None
+    licence_name: str | None = None
+    licence_link: str | None = None
+    history: tuple[Step, ...] = ()
+    """The versions that led to this one, the earliest first."""
+    withdrawn: tuple[Withdrawal, ...] = ()
 
     @property
     def shards(self) -> tuple[ReleaseFile, ...]:
         return tuple(file for file in self.files if file.config)
+
+
+class ReviewLog(Record, frozen=True):
+    """The files of `review/`, each with one record a line. People have pseudonyms."""
+
+    corrections: tuple[Patch, ...] = ()
+    """In the order in which they apply."""
 
 
 class KeyHeader(Record, frozen=True):
@@ -191,6 +228,8 @@ class KeyHeader(Record, frozen=True):
     split: str
     recipes: tuple[dict[str, Any], ...]
     """With their seeds."""
+    review: ReviewLog = ReviewLog()
+    """What would give answers away."""
 
 
 class Made(Record, frozen=True):

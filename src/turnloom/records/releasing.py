@@ -35,8 +35,15 @@ class ReleaseSettings(Settings, frozen=True):
     """The `[release]` table of a recipe."""
 
     title: str = "Multi-turn benchmark"
+    authors: tuple[str, ...] = ()
+    citation: str | None = None
+    """A BibTeX entry for the card. Unset, one is made from the title, the authors and the version."""
     licence: str = "cc-by-4.0"
-    """The Hub's id of the licence for the items. Pictures keep their own."""
+    """The Hub's id of the licence for the items, or `other`. Pictures keep their own."""
+    licence_name: str | None = None
+    """With `other`, a name of lower-case letters, digits, dots and hyphens."""
+    licence_link: str | None = None
+    """With `other`, the address of its text."""
     picture_licences: tuple[PictureLicence, ...] = ()
     """Release only items whose pictures have one of these licences. Empty means any, unknown included."""
     assumed_picture_licence: PictureLicence | None = None

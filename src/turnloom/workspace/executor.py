@@ -51,11 +51,21 @@ class Engine:
 
     def run(self, work: Callable[[Job], Result], jobs: Sequence[Job], description: str) -> list[Result]:
         """The results of `work`, in the order of `jobs`."""
+        return list(self.stream(work, jobs, description))
+
+    def stream(
+        self, work: Callable[[Job], Result], jobs: Sequence[Job], description: str
+    ) -> Iterator[Result]:
+        """The same, each as soon as those before it are there, for results that do not all fit in memory."""
         if not jobs:
-            return []
+            return
+        early, due = {}, 0
         with self.connected():
-            results = dict(track(self._finished(work, jobs), description, len(jobs)))
-        return [results[index] for index in range(len(jobs))]
+            for index, result in track(self._finished(work, jobs), description, len(jobs)):
+                early[index] = result
+                while due in early:
+                    yield early.pop(due)
+                    due += 1
 
     def _finished(self, work: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[tuple[int, Result]]:
         if self.name == "ray":

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from PIL import Image
@@ -15,6 +16,8 @@ from turnloom.files.pictures import drawn_bytes, load_picture
 from turnloom.records.item import Drawing
 
 _NAME = re.compile(r"images/([0-9a-f]{16,64}\.[a-z]{3,4})")
+# One photograph's edits are drawn one after another.
+_decoded = lru_cache(maxsize=2)(load_picture)
 
 
 class ImageStore:
@@ -22,6 +25,10 @@ class ImageStore:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
+
+    def __reduce__(self) -> tuple[type, tuple[Path]]:
+        # A worker has another working directory.
+        return ImageStore, (self._folder.absolute(),)
 
     def __contains__(self, name: str) -> bool:
         return self._place(name).is_file()
@@ -47,7 +54,7 @@ class ImageStore:
             spec = next((drawing.spec for drawing in drawings if drawing.name == name), None)
             if spec is None:
                 raise InputError(f"{path} is missing. Ingest its corpus again to restore it.")
-            write_atomically(path, drawn_bytes(draw(spec, self.load), name))
+            write_atomically(path, drawn_bytes(draw(spec, lambda photo: _decoded(self.path(photo))), name))
         return path
 
     def load(self, name: str, drawings: Sequence[Drawing] = ()) -> Image.Image:

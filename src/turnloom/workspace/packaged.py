@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import get_args
 
 import msgspec
 import pyarrow as pa
@@ -18,12 +19,13 @@ from turnloom.files.schemas import read_versioned
 from turnloom.files.text import file_sha256
 from turnloom.programs import rulebook
 from turnloom.records.item import Item
-from turnloom.records.manifest import FORMAT_VERSION, KeyHeader, Manifest, PictureEntry
+from turnloom.records.manifest import FORMAT_VERSION, KeyHeader, Manifest, PictureEntry, ReviewLog
 from turnloom.records.scene import Scene
 
 MANIFEST = "manifest.json"
 PICTURES = "pictures.jsonl"
 SCENES = "scenes.jsonl"
+REVIEW = "review"
 KEY_METADATA = b"turnloom_key"
 PICTURE_LISTS = ("images", "standalone_images")
 
@@ -98,6 +100,23 @@ class Release:
         """The rules that the manifest lists. Format 1 has none."""
         paths = (Path(file.path) for file in self.manifest.files)
         return [path.stem for path in paths if path.parent.name == rulebook.FOLDER]
+
+    @cached_property
+    def review(self) -> ReviewLog:
+        """With the key's part. Empty in releases that were made before they shipped one."""
+        listed, lines = {file.path for file in self.manifest.files}, {}
+        for field in msgspec.structs.fields(ReviewLog):
+            path = f"{REVIEW}/{field.name}.jsonl"
+            public = (
+                read_record_lines(self.folder / path, get_args(field.type)[0], _MEND)
+                if path in listed
+                else ()
+            )
+            lines[field.name] = (
+                *public,
+                *(getattr(self.key_header.review, field.name) if self.key_header else ()),
+            )
+        return ReviewLog(**lines)
 
     @cached_property
     def pictures(self) -> dict[str, PictureEntry]:

@@ -18,7 +18,7 @@ from turnloom.files.atomic import replacing, write_atomically
 from turnloom.files.logs import append_records, logged_lines
 from turnloom.files.text import read_json
 from turnloom.records.base import digest
-from turnloom.workspace.arrow import Only, read_records, to_table
+from turnloom.workspace.arrow import Only, arrow_schema, read_records, to_table
 from turnloom.workspace.images import ImageStore
 from turnloom.workspace.tables import Log, R, Table
 
@@ -26,6 +26,7 @@ FORMAT_VERSION = 2
 """From format 2, items name the rules that prove them. A workspace takes this number at its next change."""
 CATALOG = "workspace.json"
 _ROWS_PER_SHARD = 20_000
+_ROWS_PER_GROUP = 2_500
 
 Parts = dict[str, list[str]]
 """The live shard keys of a table, by part. A part is what one command replaces, such as a recipe's items."""
@@ -90,16 +91,20 @@ class Workspace:
 
     def write_shard(self, table: Table[R], rows: Iterable[R], key: str | None = None) -> str:
         """Write a shard, named after its inputs by `key` or else after its content. It is not yet live."""
-        rows = list(rows)
-        key = key or digest(rows)
-        with replacing(self.shard_path(table.name, key)) as scratch:
-            pq.write_table(to_table(table.record, rows), scratch, compression="zstd")
+        if not key:
+            rows = list(rows)
+            key = digest(rows)
+        with (
+            replacing(self.shard_path(table.name, key)) as scratch,
+            pq.ParquetWriter(scratch, arrow_schema(table.record), compression="zstd") as writer,
+        ):
+            for chunk in _chunks(rows, _ROWS_PER_GROUP):
+                writer.write_table(to_table(table.record, chunk))
         return key
 
     def write_shards(self, table: Table[R], rows: Iterable[R]) -> list[str]:
         """Write any number of rows, holding one shard's in memory."""
-        remaining = iter(rows)
-        chunks = iter(lambda: list(islice(remaining, _ROWS_PER_SHARD)), [])
+        chunks = _chunks(rows, _ROWS_PER_SHARD)
         return [self.write_shard(table, chunk) for chunk in chunks] or [self.write_shard(table, [])]
 
     def read_shard(self, table: Table[R], key: str, only: Only | None = None) -> Iterator[R]:
@@ -175,6 +180,11 @@ class Workspace:
     def _save_catalog(self, tables: dict[str, Parts]) -> None:
         catalog = {"format": FORMAT_VERSION, "tables": tables}
         write_atomically(self.root / CATALOG, json.dumps(catalog, indent=1, sort_keys=True))
+
+
+def _chunks(rows: Iterable[R], size: int) -> Iterator[list[R]]:
+    remaining = iter(rows)
+    return iter(lambda: list(islice(remaining, size)), [])
 
 
 def _keys(parts: Parts) -> list[str]:

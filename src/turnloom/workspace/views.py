@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from turnloom.errors import InputError
 from turnloom.files.spool import SpooledIndex
+from turnloom.records.base import Record
 from turnloom.records.filtering import FilterOutcome, filter_basis
 from turnloom.records.item import Item
 from turnloom.records.patch import Patch, apply_patches
@@ -32,6 +33,14 @@ from turnloom.workspace.tables import (
 
 class UnfilteredError(InputError):
     """An item has no current outcome."""
+
+
+class _Outcome(Record, frozen=True):
+    item: str
+    basis: str
+    outcome: str
+    score: float | None = None
+    reason: str = ""
 
 
 def patches_in_force(workspace: Workspace) -> list[Patch]:
@@ -113,18 +122,32 @@ def judged_items(
     outcomes = SpooledIndex(FilterOutcome, rows, lambda outcome: outcome.item)
     for item in items(workspace, ids):
         outcome = outcomes.get(item.id)
-        # Format 1 kept the items on which a model had overflowed.
-        is_current = outcome and outcome.basis == filter_basis(item) and not isnan(outcome.score or 0)
-        yield item, outcome if is_current else None
+        yield (
+            item,
+            outcome if outcome and outcome.basis == filter_basis(item) and _is_valid(outcome) else None,
+        )
+
+
+def outcome_codes(workspace: Workspace) -> dict[str, str]:
+    """Each outcome as `outcome:reason`, by its item's id and basis joined: small enough for memory."""
+    rows = workspace.read(Table(OUTCOMES.name, _Outcome))
+    return {row.item + row.basis: intern(f"{row.outcome}:{row.reason}") for row in rows if _is_valid(row)}
+
+
+def _is_valid(outcome: FilterOutcome | _Outcome) -> bool:
+    """Format 1 kept the items on which a model had overflowed."""
+    return not isnan(outcome.score or 0)
+
+
+def unfiltered_error(workspace: Workspace) -> UnfilteredError:
+    return UnfilteredError(f"{workspace.root} has items that were never filtered. Run `turnloom filter`.")
 
 
 def decided_items(workspace: Workspace) -> Iterator[tuple[Item, FilterOutcome]]:
     """Every item with the filter's outcome. Refuses to pass over one that it has not seen."""
     for item, outcome in judged_items(workspace):
         if outcome is None:
-            raise UnfilteredError(
-                f"{workspace.root} has items that were never filtered. Run `turnloom filter`."
-            )
+            raise unfiltered_error(workspace)
         yield item, outcome
 
 

@@ -39,7 +39,7 @@ from turnloom.stages.audit.solvers import DESCRIPTIONS, run_solvers, shortcut_ou
 from turnloom.stages.audit.structure import MEASURES, chain_features, describe_structure
 from turnloom.statistics.cluster_robust import numbered, share_estimate
 from turnloom.workspace import Workspace
-from turnloom.workspace.executor import collector_paused
+from turnloom.workspace.executor import IN_PROCESS, collector_paused
 from turnloom.workspace.photographs import workspace_originals
 
 _QUOTED_TURNS = 20
@@ -59,7 +59,7 @@ def audit_items(
     No item of a split in `withheld` is named or quoted, so the report can be published without its answers.
     """
     rulings = rulings_in(workspace) if workspace else ()
-    originals = workspace_originals(workspace) if workspace else {}
+    originals = workspace_originals(workspace, engine=IN_PROCESS) if workspace else {}
     benchmark = benchmark_of(items, name)
     shipped = default_comparisons(benchmark)
     return audit_benchmark(benchmark, rulings, withheld=withheld, originals=originals, shipped=shipped)

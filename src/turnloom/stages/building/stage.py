@@ -152,23 +152,23 @@ def _scene_jobs(
 def _run(job: _Job) -> None:
     if job.code != code_hash(__name__):
         raise InputError("A worker has another version of turnloom. Install the same one on every node.")
+    job.workspace.write_shard(ITEMS, _items_of(job), job.key)
+
+
+def _items_of(job: _Job) -> Iterator[Item]:
+    """The items' shard marks the job as done, so the drops are written before their last is."""
     dropped: Counter[str] = Counter()
     if job.domain:
-        items = list(build_domain(job.loaded, job.domain, dropped))
+        yield from build_domain(job.loaded, job.domain, dropped)
     elif job.scenes is None:
-        items = list(build_worlds(job.loaded, dropped))
+        yield from build_worlds(job.loaded, dropped)
     else:
-        items = [
-            replace(item, pair=scene.key if scene.pair else job.pairs.get(scene.key, ""))
-            if item.kind == "chain"
-            else item
-            for scene in job.workspace.read_shard(*job.scenes)
-            for item in _corrected_items(scene, job.patches.get(scene.key, []), job.loaded, dropped)
-        ]
+        for scene in job.workspace.read_shard(*job.scenes):
+            pair = scene.key if scene.pair else job.pairs.get(scene.key, "")
+            for item in _corrected_items(scene, job.patches.get(scene.key, []), job.loaded, dropped):
+                yield replace(item, pair=pair) if item.kind == "chain" else item
     drops = [Drop("build", reason, count=count) for reason, count in sorted(dropped.items()) if count]
-    # The items' shard marks the job as done, so it is written last.
     job.workspace.write_shard(DROPS, drops, job.key)
-    job.workspace.write_shard(ITEMS, items, job.key)
 
 
 def _corrected_items(

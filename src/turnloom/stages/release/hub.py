@@ -17,7 +17,7 @@ from turnloom.progress import notice
 from turnloom.records.base import Record
 from turnloom.records.manifest import Manifest
 from turnloom.stages.release.load_back import load_back
-from turnloom.stages.release.packaging.licences import obstacles
+from turnloom.stages.release.packaging.licences import check_hub_licence, obstacles
 from turnloom.stages.release.verification import refuse_damaged
 from turnloom.stages.release.versions.disclosure import disclosures, refuse_opened_since
 from turnloom.stages.release.versions.ledger import remember
@@ -80,6 +80,7 @@ def upload(
     if repo.count("/") != 1:
         raise InputError(f"{repo!r} is not a repository's full name. Give it as OWNER/NAME.")
     refuse_damaged(release.folder)
+    check_hub_licence(release.manifest)
     barred = obstacles(release.pictures.values(), release.manifest)
     if public and barred:
         reasons = "".join(f"\n- {count:,} pictures: {reason}." for reason, count in barred.items())

@@ -3,19 +3,19 @@
 import hashlib
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 import msgspec
 
 from turnloom.errors import GateError, InputError
-from turnloom.files.schemas import schema_problem, validate
+from turnloom.files.schemas import schema_problem
 from turnloom.files.text import file_sha256, read_json_lines
 from turnloom.programs.proof import problems
 from turnloom.progress import track
 from turnloom.records.base import Record, digest
 from turnloom.records.manifest import CONFIGS, Gate, Override
-from turnloom.stages.release.packaging.files import Material, scenes_by_key
+from turnloom.stages.release.packaging.material import scenes_by_key
 from turnloom.stages.release.packaging.withholding import content_name, public_item, seed_of
 from turnloom.workspace.packaged import (
     MANIFEST,
@@ -169,37 +169,13 @@ def _key_problems(release: Release) -> Iterator[str]:
     yield from (f"Item {item} is not what the key holds." for item in public)
 
 
-def run_gates(gates: Mapping[Gate, Callable[[], None]], overridden: Collection[str]) -> tuple[Override, ...]:
-    """Run every gate, and return the failures that the author chose to pass."""
-    failures: dict[Gate, str] = {}
-    for gate, check in gates.items():
-        try:
-            check()
-        except GateError as error:
-            failures[gate] = str(error)
-    if stopping := [gate for gate in failures if gate not in overridden]:
+def pass_gates(failures: Mapping[Gate, str | None], overridden: Collection[str]) -> tuple[Override, ...]:
+    """The failures that the author chose to pass. Any other stops the release."""
+    failed = {gate: failure for gate, failure in failures.items() if failure}
+    if stopping := [gate for gate in failed if gate not in overridden]:
         flags = " ".join(f"--override {gate}" for gate in stopping)
-        found = "\n".join(failures[gate] for gate in stopping)
+        found = "\n".join(failed[gate] for gate in stopping)
         raise GateError(
             f"{found}\nNothing was written. To release all the same and say so in the card: {flags}"
         )
-    return tuple(Override(gate, failure) for gate, failure in failures.items())
-
-
-def check_schemas(material: Material) -> None:
-    """No override passes this gate, since readers could not open the result."""
-    try:
-        for item, _ in track(material.items, "Checking schemas"):
-            validate("item", item, f"Item {item.id}")
-        for scene in material.scenes.values():
-            validate("scene", scene, f"Scene {scene.key}")
-    except InputError as error:
-        raise GateError(f"{error} Nothing was written. Build the recipe again.") from error
-
-
-def check_proofs(material: Material) -> None:
-    items = (item for item, _ in track(material.items, "Proving"))
-    if failed := sum(
-        bool(problems(i, material.scenes.get(i.scene or ""), material.rules[i.rules])) for i in items
-    ):
-        raise GateError(f"{failed:,} items fail their proofs. `turnloom check` names them.")
+    return tuple(Override(gate, failure) for gate, failure in failed.items())

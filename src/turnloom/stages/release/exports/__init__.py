@@ -4,12 +4,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 from turnloom.errors import InputError
-from turnloom.files.atomic import refuse_overwrite
+from turnloom.files.atomic import refuse_overwrite, scratch_beside
 from turnloom.stages.release.exports.conversations import write_chat, write_inspect, write_jsonl
 from turnloom.stages.release.exports.imug import write_imug
 from turnloom.stages.release.exports.origin import Exported, Origin
 from turnloom.stages.release.exports.xtc import write_xtc
-from turnloom.stages.release.packaging.placing import install, scratch_beside
+from turnloom.stages.release.packaging.placing import install
 
 _FILES: dict[str, Callable[[Origin, Path], Exported]] = {"jsonl": write_jsonl, "chat": write_chat}
 _FIRST_LINES = {"jsonl": rb'\A\{"id":"\w{20}","kind":"', "chat": rb'\A\{"id":"\w{20}","task":"'}

@@ -6,6 +6,7 @@ alone.
 
 import re
 from functools import cache
+from itertools import islice
 from typing import Any
 
 import yaml
@@ -15,7 +16,9 @@ from turnloom.pages import templates
 from turnloom.records.auditing import Audit
 from turnloom.records.base import digest
 from turnloom.records.manifest import Manifest
+from turnloom.stages.release.packaging.material import Parts, Row
 
+_EXAMPLES_WEIGHED = 200
 _SIZES = ((10**3, "n<1K"), (10**4, "1K<n<10K"), (10**5, "10K<n<100K"), (10**6, "100K<n<1M"))
 
 
@@ -23,7 +26,7 @@ class _Verbatim(str):
     """Text that the template must not escape."""
 
 
-def card_text(manifest: Manifest, audit: Audit) -> str:
+def card_text(manifest: Manifest, audit: Audit, example: Row) -> str:
     configs = shards_by_config(manifest)
     config, splits = next(iter(configs.items()))
     leading = manifest.provenance.recipes[-1] if manifest.provenance.recipes else {}
@@ -35,11 +38,40 @@ def card_text(manifest: Manifest, audit: Audit) -> str:
         split=_Verbatim("test" if "test" in splits else next(iter(splits))),
         version=_Verbatim(manifest.version),
         canary=_Verbatim(manifest.canary),
+        example=example,
+        citation=_Verbatim(_fenced(manifest.citation or _bibtex(manifest), "bibtex")),
+        withdrawn=[each for each in manifest.withdrawn if each.version == manifest.version],
+        shipped=sorted(file.path for file in manifest.files if file.path.startswith("review/")),
         has_rules=any(file.path.startswith("rules/") for file in manifest.files),
         credits=sorted({source.credit for source in manifest.provenance.sources if source.credit}),
         assumed=leading.get("release", {}).get("assumed_picture_licence"),
     )
     return f"---\n{_front_matter(manifest)}---\n\n{body}"
+
+
+def example_of(parts: Parts, manifest: Manifest) -> Row:
+    """A short item with a deep dependency, and with its answers where any are open."""
+    hidden = manifest.withheld and manifest.withheld.split
+    rows = islice(parts[min(parts, key=lambda part: part[1] == hidden)], _EXAMPLES_WEIGHED)
+    return max(rows, key=lambda row: (min(row.item.depth, 2), -len(row.item.turns)))
+
+
+def _bibtex(manifest: Manifest) -> str:
+    def plain(text: str) -> str:
+        return re.sub(r"[&%$#_]", r"\\\g<0>", re.sub(r"[{}\\]", "", " ".join(text.split())))
+
+    fields = {
+        "title": f"{{{plain(manifest.title)}}}",
+        "author": " and ".join(map(plain, manifest.authors)),
+        "note": f"Version {manifest.version}",
+    }
+    name = "_".join(re.findall(r"[a-z0-9]+", f"{manifest.title} {manifest.version}".lower()))
+    return "".join([f"@misc{{{name},\n", *(f"  {k} = {{{v}}},\n" for k, v in fields.items() if v), "}"])
+
+
+def _fenced(text: str, language: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{text.strip()}\n{fence}"
 
 
 def shards_by_config(manifest: Manifest) -> dict[str, dict[str, list[str]]]:
@@ -79,6 +111,11 @@ def _front_matter(manifest: Manifest) -> str:
     matter = {
         "pretty_name": manifest.title,
         "license": manifest.licence,
+        **(
+            {"license_name": manifest.licence_name, "license_link": manifest.licence_link}
+            if manifest.licence == "other"
+            else {}
+        ),
         "language": ["en"],
         "task_categories": ["visual-question-answering"],
         "tags": ["benchmark", "multi-turn", "turnloom"],
@@ -187,7 +224,13 @@ def croissant_of(manifest: Manifest) -> dict[str, Any]:
         "description": f"A benchmark for multimodal models: {contents.items:,} items with {contents.turns:,} "
         f"turns, of which people verified {manifest.review.verified:,} items. {manifest.canary}",
         "version": manifest.version,
-        "license": manifest.licence,
+        "license": manifest.licence_link or manifest.licence,
+        "citeAs": manifest.citation or _bibtex(manifest),
+        **(
+            {"creator": [{"@type": "sc:Person", "name": n} for n in manifest.authors]}
+            if manifest.authors
+            else {}
+        ),
         "keywords": ["benchmark", "multi-turn", "multimodal"],
         "distribution": [*files, *file_sets],
         "recordSet": [_record_set(f"{config}-{split}", manifest.by_reference) for config, split in parts],

@@ -1,34 +1,33 @@
 """Writes a release's files into an empty folder."""
 
 import hashlib
+import heapq
 import json
 import re
-from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import tomli_w
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 from PIL import Image
 
 from turnloom.errors import InputError
 from turnloom.files.pictures import decode_picture, upright_rgb
 from turnloom.files.schemas import validate
-from turnloom.files.spool import Spool, SpooledIndex, Subset, ordered
+from turnloom.files.spool import Portion
 from turnloom.files.text import file_sha256
-from turnloom.programs.rulebook import Rulebook
-from turnloom.progress import track
 from turnloom.records.auditing import Audit
-from turnloom.records.item import Item
-from turnloom.records.manifest import CONFIGS, Manifest, PictureEntry, ReleaseFile
-from turnloom.records.scene import Scene
-from turnloom.stages.release.packaging.card import card_text, croissant_of
-from turnloom.stages.release.packaging.shards import item_schema, row_of, write_shards
-from turnloom.workspace.packaged import MANIFEST, PICTURES, SCENES, seal_of
+from turnloom.records.manifest import Manifest, PictureEntry, ReleaseFile
+from turnloom.stages.release.packaging import shards
+from turnloom.stages.release.packaging.card import card_text, croissant_of, example_of
+from turnloom.stages.release.packaging.material import Material, Pictures, Row
+from turnloom.workspace.packaged import MANIFEST, PICTURES, REVIEW, SCENES, seal_of
 
 CARD = "README.md"
 CROISSANT = "croissant.json"
@@ -36,54 +35,60 @@ AUDIT = "audit.json"
 AUDIT_PAGE = "audit.html"
 UNSEALED = "0" * 64
 
-
-@dataclass(frozen=True)
-class Material:
-    """What goes into a release."""
-
-    items: Sequence[tuple[Item, str]]
-    scenes: Mapping[str, Scene]
-    entries: Mapping[str, PictureEntry]
-    picture: Callable[[str], bytes]
-    rules: Rulebook
-    rule_names: Collection[str]
-    """With those of withheld items, whose public rows name none."""
+# A shard is one worker's job. The Hub advises up to about 100 files in a commit.
+_SHARDS = 64
+_FEWEST_ROWS, _MOST_ROWS = 500, 4_000
 
 
-def placed_items(placed: Iterable[tuple[Item, str]]) -> Sequence[tuple[Item, str]]:
-    return Spool(tuple[Item, str], placed)
+def packing_jobs(folder: Path, manifest: Manifest, material: Material) -> list[Callable[[], ReleaseFile]]:
+    """Each draws and writes one shard. The items alone decide where they are cut, never the workers."""
+    size = min(max(sum(map(len, material.parts.values())) // _SHARDS, _FEWEST_ROWS), _MOST_ROWS)
+    pack = partial(_pack, folder, material.picture, manifest.canary, manifest.by_reference)
+    return [
+        partial(pack, config, split, number, rows)
+        for (config, split), part in material.parts.items()
+        for number, rows in enumerate(part.cut(size))
+    ]
 
 
-def scenes_by_key(scenes: Iterable[Scene]) -> Mapping[str, Scene]:
-    return SpooledIndex(Scene, scenes, lambda scene: scene.key)
-
-
-def write_release(folder: Path, manifest: Manifest, material: Material, audit: Audit, page: str) -> Manifest:
-    """Write every file, and return `manifest` with their hashes and its seal."""
+def write_release(
+    folder: Path,
+    manifest: Manifest,
+    material: Material,
+    packed: Sequence[ReleaseFile],
+    audit: Audit,
+    page: str,
+) -> Manifest:
+    """Write the files beside the `packed` shards, and return `manifest` with their hashes and its seal."""
     # The recipes' names become file names, and may come from another person's manifest.
     for recipe in manifest.provenance.recipes:
         if not re.fullmatch(r"\w[\w.-]*", str(recipe.get("name", ""))):
             raise InputError(f"Version {manifest.version} has a recipe with no valid name. Fetch it again.")
-    entries = dict(material.entries)
-    files = list(_write_items(folder, manifest, material, entries))
-    files += [
-        _write_lines(folder, PICTURES, entries),
-        _write_lines(folder, SCENES, material.scenes),
+    licences: Counter[str] = Counter()
+    files = [
+        *packed,
+        _write_lines(folder, PICTURES, _merged_entries([folder / shard.path for shard in packed], licences)),
+        _write_lines(folder, SCENES, (material.scenes[key] for key in sorted(material.scenes))),
         _write(folder, AUDIT, _json(audit)),
         _write(folder, AUDIT_PAGE, page.encode()),
         *(
             _write(folder, f"recipes/{recipe['name']}.toml", tomli_w.dumps(_without_nulls(recipe)).encode())
             for recipe in manifest.provenance.recipes
         ),
+        *(
+            _write_lines(folder, f"{REVIEW}/{name}.jsonl", lines)
+            for name, lines in asdict(material.review).items()
+            if lines
+        ),
+        *(_listed(folder, path) for path in material.rules.copy(material.rule_names, folder)),
     ]
-    for path in material.rules.copy(material.rule_names, folder):
-        files.append(_listed(folder, path))
-    licences = Counter(entry.licence or "unknown" for entry in entries.values() if entry.origin == "source")
     manifest = replace(
         manifest, seal=UNSEALED, files=tuple(files), picture_licences=dict(sorted(licences.items()))
     )
     files.append(_write(folder, CROISSANT, _json(croissant_of(manifest))))
-    files.append(_write(folder, CARD, card_text(manifest, audit).encode()))
+    files.append(
+        _write(folder, CARD, card_text(manifest, audit, example_of(material.parts, manifest)).encode())
+    )
     manifest = replace(manifest, files=tuple(sorted(files, key=lambda file: file.path)))
     manifest = replace(manifest, seal=seal_of(_json(manifest), UNSEALED))
     validate("manifest", manifest, str(folder / MANIFEST))
@@ -96,41 +101,64 @@ def pixel_hash(picture: Image.Image) -> str:
     return hashlib.sha256(f"{picture.width}x{picture.height}".encode() + picture.tobytes()).hexdigest()
 
 
-def in_stored_order(placed: Sequence[tuple[Item, str]]) -> Sequence[tuple[Item, str]]:
-    """Items that share a picture lie together, so that a row group stores it once."""
-    return ordered(placed, lambda pair: (pair[0].photo or "", pair[0].id))
+def _pack(
+    folder: Path,
+    picture: Pictures,
+    canary: str,
+    by_reference: bool,
+    config: str,
+    split: str,
+    number: int,
+    rows: Portion[Row],
+) -> ReleaseFile:
+    """Beside the shard it leaves its pictures' entries, complete with their hashes and places."""
+    if not folder.is_dir():
+        raise InputError(f"A worker cannot see {folder.parent}. Put the release on shared storage.")
+    path = folder / config / f"{split}-{number:05}.parquet"
+    path.parent.mkdir(exist_ok=True)
+    entries: dict[str, PictureEntry] = {}
 
+    def filled() -> Iterator[shards.Row]:
+        held: dict[str, bytes | None] = {}
+        for row in rows:
+            before, held = held, {}
+            for entry in row.pictures:
+                held[entry.name] = before[entry.name] if entry.name in before else content_of(row, entry)
+            yield shards.row_of(row.item, held.__getitem__, canary=canary)
 
-def _write_items(
-    folder: Path, manifest: Manifest, material: Material, entries: dict[str, PictureEntry]
-) -> Iterator[ReleaseFile]:
-    """Also completes `entries` with each picture's hash and place."""
-
-    @lru_cache(maxsize=16)
-    def held(name: str) -> bytes | None:
-        content, entry = material.picture(name), entries[name]
-        omitted = manifest.by_reference and entry.origin != "drawn"
-        pixels = pixel_hash(upright_rgb(decode_picture(content, name))) if omitted else ""
-        entries[name] = replace(entry, sha256=hashlib.sha256(content).hexdigest(), pixels=pixels, shard=None)
+    def content_of(row: Row, entry: PictureEntry) -> bytes | None:
+        content = picture(row.originals.get(entry.name, entry.name), row.item.drawings)
+        omitted = by_reference and entry.origin != "drawn"
+        pixels = pixel_hash(upright_rgb(decode_picture(content, entry.name))) if omitted else ""
+        entries[entry.name] = replace(
+            entry, sha256=hashlib.sha256(content).hexdigest(), pixels=pixels, shard=None
+        )
         return None if omitted else content
 
-    parts = defaultdict(list)
-    for position, (item, split) in enumerate(material.items):
-        parts[CONFIGS[item.kind], split].append(position)
-    schema = item_schema("canary", decode=not manifest.by_reference)
-    places: dict[str, tuple[str, int]] = {}
-    for (config, split), positions in sorted(parts.items()):
-        placed = track(in_stored_order(Subset(material.items, positions)), f"Packing {config}, {split}")
-        rows = (row_of(item, held, canary=manifest.canary) for item, _ in placed)
-        for shard in write_shards(rows, schema, folder / config / split):
-            file = _listed(folder, shard.path)
-            for name, group in shard.row_groups.items():
-                places.setdefault(name, (file.path, group))
-            yield replace(file, config=config, split=split, rows=shard.rows)
-    for name in [name for name, entry in entries.items() if not entry.sha256]:
-        held(name)
-    for name, (path, group) in places.items():
-        entries[name] = replace(entries[name], shard=path, row_group=group)
+    groups = shards.write_shard(filled(), shards.item_schema("canary", decode=not by_reference), path)
+    file = _listed(folder, path)
+    for name, group in groups.items():
+        entries[name] = replace(entries[name], shard=file.path, row_group=group)
+    lines = msgspec.json.Encoder().encode_lines(entries[name] for name in sorted(entries))
+    path.with_suffix(".jsonl").write_bytes(lines)
+    return replace(file, config=config, split=split, rows=len(rows))
+
+
+def _merged_entries(packed: Sequence[Path], licences: Counter[str]) -> Iterator[PictureEntry]:
+    """Each picture once, in the first shard that holds it. Counts the source pictures' `licences`."""
+    decode = msgspec.json.Decoder(PictureEntry).decode
+    with ExitStack() as stack:
+        streams = []
+        for path in (shard.with_suffix(".jsonl") for shard in packed):
+            stack.callback(path.unlink)
+            streams.append(map(decode, stack.enter_context(path.open("rb"))))
+        for _, alike in groupby(
+            heapq.merge(*streams, key=lambda entry: entry.name), lambda entry: entry.name
+        ):
+            entry = min(alike, key=lambda entry: entry.shard is None)
+            if entry.origin == "source":
+                licences[entry.licence or "unknown"] += 1
+            yield entry
 
 
 def _write(folder: Path, name: str, content: bytes) -> ReleaseFile:
@@ -139,9 +167,10 @@ def _write(folder: Path, name: str, content: bytes) -> ReleaseFile:
     return _listed(folder, folder / name)
 
 
-def _write_lines(folder: Path, name: str, records: Mapping[str, object]) -> ReleaseFile:
+def _write_lines(folder: Path, name: str, records: Iterable[object]) -> ReleaseFile:
+    (folder / name).parent.mkdir(exist_ok=True)
     with (folder / name).open("wb") as file:
-        file.writelines(msgspec.json.encode(records[key]) + b"\n" for key in sorted(records))
+        file.writelines(msgspec.json.encode(record) + b"\n" for record in records)
     return _listed(folder, folder / name)
 
 

@@ -2,14 +2,17 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 
+import msgspec
+
+from turnloom.errors import InputError, nearest
 from turnloom.records.item import Item
 from turnloom.records.manifest import Manifest, PictureEntry
 from turnloom.records.releasing import ReleaseSettings
 from turnloom.records.scene import Photo
 
-_PICTURE_NAME = re.compile(r"images/[0-9a-f]{16,64}\.[a-z]{3,4}")
 _CC_URL = re.compile(r"creativecommons\.org/licenses/(by(?:-nc)?(?:-sa|-nd)?)(?:/|$)")
 _CC_CLAUSES = {"noncommercial": "nc", "sharealike": "sa", "noderivs": "nd", "noderivatives": "nd"}
 _CC_FILLER = {"creative", "commons", "cc", "license", "licence", "international", "generic", "unported"}
@@ -20,6 +23,38 @@ _FREE = {
 }
 
 
+_HUB_LICENCES = """
+afl-3.0 agpl-3.0 apache-2.0 apple-amlr apple-ascl artistic-2.0 bigcode-openrail-m bigscience-bloom-rail-1.0
+bigscience-openrail-m bsd bsd-2-clause bsd-3-clause bsd-3-clause-clear bsl-1.0 c-uda cc cc-by-2.0 cc-by-2.5
+cc-by-3.0 cc-by-4.0 cc-by-nc-2.0 cc-by-nc-3.0 cc-by-nc-4.0 cc-by-nc-nd-3.0 cc-by-nc-nd-4.0 cc-by-nc-sa-2.0
+cc-by-nc-sa-3.0 cc-by-nc-sa-4.0 cc-by-nd-4.0 cc-by-sa-3.0 cc-by-sa-4.0 cc0-1.0 cdla-permissive-1.0
+cdla-permissive-2.0 cdla-sharing-1.0 creativeml-openrail-m deepfloyd-if-license ecl-2.0 epl-1.0 epl-2.0
+etalab-2.0 eupl-1.1 eupl-1.2 fair-noncommercial-research-license gemma gfdl gpl gpl-2.0 gpl-3.0
+grok2-community h-research intel-research isc lgpl lgpl-2.1 lgpl-3.0 lgpl-lr llama2 llama3 llama3.1 llama3.2
+llama3.3 llama4 lppl-1.3c mit mpl-2.0 ms-pl ncsa odbl odc-by ofl-1.1 openmdw-1.0 openrail openrail++ osl-3.0
+other pddl postgresql unknown unlicense wtfpl zlib
+"""
+
+
+def check_hub_licence(stated: ReleaseSettings | Manifest) -> None:
+    """Refuse what the Hub would: it takes only the ids of its list."""
+    known, mend = _HUB_LICENCES.split(), "Set it under [release] in the recipe, and build that again."
+    if stated.licence not in known:
+        guess = nearest("-".join(stated.licence.lower().split()), known)
+        raise InputError(
+            f"The Hub has no licence id {stated.licence!r}. {guess} For one that it does not list, use "
+            f'"other" with licence_name and licence_link. {mend}'
+        )
+    is_named = re.fullmatch(r"[a-z0-9.-]+", stated.licence_name or "")
+    is_linked = re.fullmatch(r"https://[^\s<>]+", stated.licence_link or "")
+    if stated.licence == "other" and not (is_named and is_linked):
+        raise InputError(
+            'The licence "other" needs a licence_name of lower-case letters, digits, dots and hyphens, and a '
+            f"licence_link that starts with https://. {mend}"
+        )
+
+
+@cache
 def licence_id(name: str | None, url: str | None = None) -> str | None:
     """The licence that a corpus names. Wording with any further condition is unknown.
 
@@ -43,27 +78,33 @@ def licence_id(name: str | None, url: str | None = None) -> str | None:
 
 
 def picture_entries(
-    item: Item, split: str, photos: dict[str, Photo], settings: ReleaseSettings
+    item: Item, split: str, photos: Mapping[str, Photo], settings: ReleaseSettings
 ) -> Iterator[PictureEntry]:
     """An entry for each picture that the item names, and for each source picture that those were made of."""
-    specs = {drawing.name: drawing.spec for drawing in item.drawings}
-    for name in item.picture_names:
-        if name not in specs:
-            yield _source_entry(name, split, photos, settings)
-        elif made_of := _PICTURE_NAME.search(specs[name]):
-            source = _source_entry(made_of[0], split, photos, settings)
-            yield source
-            yield PictureEntry(name, "edited", split, source.licence, edited_from=source.name)
-        else:
+    for name, made_of in made_from(item).items():
+        if made_of is None:
             yield PictureEntry(name, "drawn", split, settings.licence)
+            continue
+        yield (source := _source_entry(made_of, split, photos, settings))
+        if made_of != name:
+            yield PictureEntry(name, "edited", split, source.licence, edited_from=made_of)
 
 
-def is_allowed(item: Item, photos: dict[str, Photo], settings: ReleaseSettings) -> bool:
-    """Whether the recipe's `picture_licences` admit the item. One that bars derivatives admits no edit."""
-    if not settings.picture_licences:
-        return True
-    entries = (entry for entry in picture_entries(item, "", photos, settings) if entry.origin != "drawn")
-    return all(entry.licence in settings.picture_licences and not _is_barred_edit(entry) for entry in entries)
+def made_from(item: Item) -> dict[str, str | None]:
+    """For each of the item's pictures, the source picture that it is or edits. None for a mere drawing."""
+    drawn = {drawing.name: msgspec.json.decode(drawing.spec).get("photo") for drawing in item.drawings}
+    return {name: drawn.get(name, name) for name in item.picture_names}
+
+
+def is_allowed(
+    pictures: Mapping[str, str | None], photos: Mapping[str, Photo], settings: ReleaseSettings
+) -> bool:
+    """Whether `picture_licences` admit what `made_from` gave. One that bars derivatives admits no edit."""
+    for name, source in pictures.items() if settings.picture_licences else ():
+        licence = source and _source_entry(source, "", photos, settings).licence
+        if source and (licence not in settings.picture_licences or (name != source and _bars_edits(licence))):
+            return False
+    return True
 
 
 def obstacles(entries: Iterable[PictureEntry], manifest: Manifest) -> dict[str, int]:
@@ -77,18 +118,20 @@ def _obstacle(entry: PictureEntry, release_licence: str) -> str | None:
         return None
     if entry.licence is None:
         return "their licence is unknown"
-    if _is_barred_edit(entry):
+    if entry.origin == "edited" and _bars_edits(entry.licence):
         return "they are edits of a picture whose licence forbids derivatives"
     if "-nc" in entry.licence and "-nc" not in release_licence:
         return "their licence is non-commercial, and the release's is not"
     return None
 
 
-def _is_barred_edit(entry: PictureEntry) -> bool:
-    return entry.origin == "edited" and (entry.licence or "").endswith("-nd")
+def _bars_edits(licence: str | None) -> bool:
+    return (licence or "").endswith("-nd")
 
 
-def _source_entry(name: str, split: str, photos: dict[str, Photo], settings: ReleaseSettings) -> PictureEntry:
+def _source_entry(
+    name: str, split: str, photos: Mapping[str, Photo], settings: ReleaseSettings
+) -> PictureEntry:
     photo = photos.get(name) or Photo(name, 0, 0)
     stated = photo.licence or photo.licence_url
     return PictureEntry(

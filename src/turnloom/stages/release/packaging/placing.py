@@ -1,12 +1,9 @@
 """Makes a folder appear whole, and never over another."""
 
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from turnloom.errors import InputError
-from turnloom.files.atomic import flush_to_disk, scratch_name
+from turnloom.files.atomic import flush_to_disk
 from turnloom.files.text import file_sha256
 from turnloom.records.manifest import Manifest
 from turnloom.workspace.packaged import is_release, read_manifest
@@ -15,17 +12,6 @@ from turnloom.workspace.packaged import is_release, read_manifest
 def refuse_occupied(folder: Path) -> None:
     if folder.exists() and not is_release(folder) and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} holds other files. Name a new or empty folder with --out.")
-
-
-@contextmanager
-def scratch_beside(folder: Path) -> Iterator[Path]:
-    """A folder to write in, which is gone afterwards unless `install` has moved it."""
-    scratch = scratch_name(folder.resolve())
-    scratch.mkdir(parents=True)
-    try:
-        yield scratch
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def is_in_place(folder: Path, manifest: Manifest) -> bool:

@@ -11,22 +11,17 @@ from PIL import Image
 
 from turnloom.drawing import draw
 from turnloom.errors import GateError, InputError
+from turnloom.files.atomic import scratch_beside
 from turnloom.files.metadata import without_metadata
 from turnloom.files.pictures import decode_picture, drawn_bytes, load_picture, png_bytes, upright_rgb
 from turnloom.files.text import file_sha256
 from turnloom.progress import track
 from turnloom.records.auditing import Audit
+from turnloom.records.item import Drawing, Item
 from turnloom.records.manifest import Manifest, PictureEntry
 from turnloom.stages.release.packaging import placing
-from turnloom.stages.release.packaging.files import (
-    AUDIT,
-    AUDIT_PAGE,
-    Material,
-    pixel_hash,
-    placed_items,
-    scenes_by_key,
-    write_release,
-)
+from turnloom.stages.release.packaging.files import AUDIT, AUDIT_PAGE, packing_jobs, pixel_hash, write_release
+from turnloom.stages.release.packaging.material import Material, Row, in_stored_order, scenes_by_key
 from turnloom.stages.release.verification import refuse_damaged
 from turnloom.workspace.packaged import Release
 
@@ -40,32 +35,38 @@ def restore(folder: Path, images: Sequence[Path], out: Path) -> Manifest:
     if not release.manifest.by_reference:
         raise InputError(f"{folder} already holds its pictures, so there is nothing to restore.")
     placing.refuse_occupied(out)
-    items = placed_items(release.public_items())
-    specs = {drawing.name: drawing.spec for item, _ in items for drawing in item.drawings}
     sources = _find([entry for entry in release.pictures.values() if entry.origin == "source"], images)
 
     @lru_cache(maxsize=4)
     def load(name: str) -> Image.Image:
         return upright_rgb(decode_picture(sources[name](), name))
 
-    def picture(name: str) -> bytes:
+    def picture(name: str, drawings: Sequence[Drawing]) -> bytes:
         entry = release.pictures[name]
         if entry.origin != "edited":
             return without_metadata(sources[name]() if name in sources else release.picture_bytes(name))
-        edited = drawn_bytes(draw(specs[name], lambda source: load(source).copy()), name)
+        spec = next(drawing.spec for drawing in drawings if drawing.name == name)
+        edited = drawn_bytes(draw(spec, lambda source: load(source).copy()), name)
         if pixel_hash(upright_rgb(decode_picture(edited, name))) != entry.pixels:
             versions = ", ".join(f"{tool} {version}" for tool, version in release.manifest.made_with.items())
             raise GateError(f"Drawing {name} again gave other pixels. Restore it with {versions}.")
         return edited
 
-    scenes = scenes_by_key(release.scenes())
-    material = Material(items, scenes, release.pictures, picture, release.rules, release.rule_names)
+    def row_of(item: Item, split: str) -> Row:
+        entries = [release.pictures[name] for name in item.picture_names]
+        return Row(
+            item, split, [*entries, *(release.pictures[e.edited_from] for e in entries if e.edited_from)]
+        )
+
     manifest = replace(release.manifest, by_reference=False, restored_from=release.manifest.seal)
     audit = msgspec.json.decode((folder / AUDIT).read_bytes(), type=Audit)
-    with placing.scratch_beside(out) as scratch:
-        manifest = write_release(
-            scratch, manifest, material, audit, (folder / AUDIT_PAGE).read_bytes().decode()
-        )
+    with scratch_beside(out) as scratch, scratch_beside(out) as work:
+        parts = in_stored_order((row_of(*pair).placed() for pair in release.public_items()), work / "items")
+        scenes = scenes_by_key(release.scenes())
+        material = Material(parts, scenes, picture, release.rules, release.rule_names, release.review)
+        shards = [pack() for pack in track(packing_jobs(scratch, manifest, material), "Packing")]
+        page = (folder / AUDIT_PAGE).read_bytes().decode()
+        manifest = write_release(scratch, manifest, material, shards, audit, page)
         if not placing.is_in_place(out, manifest):
             placing.install(scratch, out)
     return manifest

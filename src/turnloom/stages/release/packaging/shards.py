@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +16,6 @@ from turnloom.workspace.packaged import PICTURE_LISTS
 
 # A size after decoding. The Hub's viewer refuses row groups of about 300 MB.
 ROW_GROUP_BYTES = 32 * 2**20
-ROW_GROUPS_PER_SHARD = 32
 _ROWS_PER_GROUP = 1000
 
 _PICTURE = pa.struct([("bytes", pa.binary()), ("path", pa.string())])
@@ -31,14 +29,6 @@ class Row:
     values: dict[str, Any]
     pictures: dict[str, bytes | None]
     size: int
-
-
-@dataclass(frozen=True)
-class Shard:
-    path: Path
-    rows: int
-    row_groups: dict[str, int]
-    """The first row group that holds each picture."""
 
 
 def row_of(item: Item, pictures: Pictures, **extra: str | None) -> Row:
@@ -65,29 +55,15 @@ def item_schema(*extra: str, decode: bool = True, metadata: Mapping[bytes, bytes
     return pa.schema(fields, {b"huggingface": json.dumps({"info": {"features": features}}), **metadata})
 
 
-def write_shards(rows: Iterable[Row], schema: pa.Schema, stem: Path) -> Iterator[Shard]:
-    """Write the rows in order to `<stem>-00000.parquet` and on, holding one row group in memory."""
-    stem.parent.mkdir(exist_ok=True)
-    groups = _row_groups(rows)
-    for number, first in enumerate(groups):
-        shard_groups = chain([first], islice(groups, ROW_GROUPS_PER_SHARD - 1))
-        yield _write(shard_groups, schema, stem.with_name(f"{stem.name}-{number:05}.parquet"))
-
-
-def write_single_file(rows: Iterable[Row], schema: pa.Schema, path: Path) -> None:
-    _write(_row_groups(rows), schema, path)
-
-
-def _write(groups: Iterable[list[Row]], schema: pa.Schema, path: Path) -> Shard:
-    written = 0
+def write_shard(rows: Iterable[Row], schema: pa.Schema, path: Path) -> dict[str, int]:
+    """Write the rows in order, holding one row group in memory. Gives the first that holds each picture."""
     places: dict[str, int] = {}
     with _writer(path, schema) as writer:
-        for index, group in enumerate(groups):
+        for index, group in enumerate(_row_groups(rows)):
             writer.write_table(pa.Table.from_pylist([row.values for row in group], schema))
             for name in (name for row in group for name, content in row.pictures.items() if content):
                 places.setdefault(name, index)
-            written += len(group)
-    return Shard(path, written, places)
+    return places
 
 
 def _writer(path: Path, schema: pa.Schema) -> pq.ParquetWriter:

@@ -6,25 +6,22 @@ the one secret, and the same inputs still give the same bytes.
 
 import hashlib
 import hmac
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import replace as replace_fields
-from functools import lru_cache
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
-from turnloom.errors import GateError, InputError
-from turnloom.files.spool import kept
+from turnloom.errors import InputError
 from turnloom.files.text import file_sha256
 from turnloom.progress import track
 from turnloom.records.item import Edge, Item, SecondPicture, Turn
-from turnloom.records.manifest import KeyHeader, Manifest, PictureEntry, Withheld
+from turnloom.records.manifest import KeyHeader, Manifest, ReviewLog, Withheld
 from turnloom.records.scene import Source
-from turnloom.stages.release.packaging.files import Material, in_stored_order, placed_items, scenes_by_key
-from turnloom.stages.release.packaging.shards import item_schema, row_of, write_single_file
+from turnloom.stages.release.packaging import shards
+from turnloom.stages.release.packaging.material import Material, Row, in_stored_order, rows_in, scenes_by_key
 from turnloom.workspace.packaged import KEY_METADATA
 
 LEAST_SECRET_SEED = 2**48
@@ -40,14 +37,14 @@ def masked(name: str, seed: int) -> str:
     return hmac.new(str(seed).encode(), name.encode(), "sha256").hexdigest()[:20]
 
 
-def check_seeds(items: Iterable[Item], recipes: Recipes) -> None:
-    if guessable := sorted(
-        {item.recipe for item in items if abs(seed_of(item, recipes)) < LEAST_SECRET_SEED}
-    ):
-        raise GateError(
-            f"The seed of recipe {', '.join(guessable)} can be guessed, so anyone can rebuild the withheld "
-            "answers. Build it with --seed and a secret random number of 16 to 18 digits."
-        )
+def seed_failure(items: Iterable[Item], recipes: Recipes) -> str | None:
+    guessable = sorted({item.recipe for item in items if abs(seed_of(item, recipes)) < LEAST_SECRET_SEED})
+    if not guessable:
+        return None
+    return (
+        f"The seed of recipe {', '.join(guessable)} can be guessed, so anyone can rebuild the withheld "
+        "answers. Build it with --seed and a secret random number of 16 to 18 digits."
+    )
 
 
 def public_item(item: Item, seed: int, names: Mapping[str, str]) -> Item:
@@ -91,67 +88,93 @@ def content_name(name: str, sha256: str) -> str:
     return f"images/{sha256[:32]}{Path(name).suffix}"
 
 
-def withhold(manifest: Manifest, material: Material, split: str, key: Path) -> tuple[Manifest, Material]:
-    """Write the key, and return what may be public."""
+def withhold(
+    manifest: Manifest, material: Material, split: str, opened: Set[str], key: Path, scratch: Path
+) -> tuple[Manifest, Material]:
+    """Write the key, and return what may be public. The facts of the `opened` groups are no secret."""
     recipes = manifest.provenance.recipes
-    secret = in_stored_order(kept(material.items, lambda pair: pair[1] == split))
-    others = kept(material.items, lambda pair: pair[1] != split)
-    _write_key(key, KeyHeader(split, recipes), secret, material)
+    others = {part: rows for part, rows in material.parts.items() if part[1] != split}
+    open_scenes = {row.item.id: row.item.scene for row in rows_in(others)}
+    review, secret_review = _divided(material.review, open_scenes.keys(), opened)
+    _write_key(key, KeyHeader(split, recipes, secret_review), material)
 
-    listed = kept(secret, lambda pair: _can_be_listed(pair[0], material, manifest.by_reference))
-    shown = {name for item, _ in listed for name in _shown(item)}
-    drawn = (name for name in sorted(shown) if material.entries[name].origin != "source")
-    names = {name: content_name(name, hashlib.sha256(material.picture(name)).hexdigest()) for name in drawn}
-    originals = {public: name for name, public in names.items()}
-    open_names = {name for item, _ in others for name in item.picture_names}
-    entries = {entry.name: entry for entry in _with_sources(open_names, material)}
-    for entry in _with_sources(shown, material):
-        name = names.get(entry.name, entry.name)
-        entries[name] = replace(entry, name=name, file_name="", split=split)
-    open_scenes = {item.scene for item, _ in others}
-    masked_items = ((public_item(item, seed_of(item, recipes), names), split) for item, _ in listed)
-    public = replace_fields(
-        material,
-        items=placed_items(chain(others, masked_items)),
-        scenes=scenes_by_key(material.scenes[key] for key in material.scenes if key in open_scenes),
-        entries=entries,
-        picture=lambda name: material.picture(originals.get(name, name)),
+    listed = (row for row in rows_in(material.parts, split) if _can_be_listed(row, manifest.by_reference))
+    shown = in_stored_order(
+        (_public_row(row, material, recipes).placed() for row in listed), scratch / "public"
     )
-    if not public.items:
+    if not others and not shown:
         raise InputError(
             f"Every item is in {split} and would give its answers away, so nothing is left to show."
         )
+    public = replace_fields(
+        material,
+        parts=dict(sorted((others | dict(shown)).items())),
+        scenes=scenes_by_key(
+            material.scenes[key] for key in set(open_scenes.values()) if key in material.scenes and key
+        ),
+        review=review,
+    )
     seedless = tuple(
         {field: value for field, value in recipe.items() if field != "seed"} for recipe in recipes
     )
-    withheld = Withheld(split, len(secret), len(secret) - len(listed), file_sha256(key))
+    secret = sum(len(rows) for part, rows in material.parts.items() if part not in others)
+    withheld = Withheld(split, secret, secret - sum(map(len, shown.values())), file_sha256(key))
     return replace(
         manifest, provenance=replace(manifest.provenance, recipes=seedless), withheld=withheld
     ), public
 
 
-def _can_be_listed(item: Item, material: Material, by_reference: bool) -> bool:
+def _divided(review: ReviewLog, items: Set[str], groups: Set[str]) -> tuple[ReviewLog, ReviewLog]:
+    """The lines about these open items and groups, and all others: even an id hashes its item's answers."""
+
+    def is_open(line: Any) -> bool:
+        return line.scene in groups if hasattr(line, "scene") else line.item in items
+
+    public, secret = (
+        ReviewLog(
+            **{
+                name: tuple(each for each in lines if is_open(each) == side)
+                for name, lines in asdict(review).items()
+            }
+        )
+        for side in (True, False)
+    )
+    return public, secret
+
+
+def _can_be_listed(row: Row, by_reference: bool) -> bool:
     """Not if a prompt states the fact asked, a turn shows a target, or restoring it needs an edit's boxes."""
-    shown = _shown(item)
+    item, shown = row.item, _shown(row.item)
     if item.kind != "chain" or any(
         turn.reference_image in shown - set(item.turns[0].images) for turn in item.turns
     ):
         return False
-    return not (by_reference and any(material.entries[name].origin == "edited" for name in shown))
+    return not (by_reference and any(e.origin == "edited" and e.name in shown for e in row.pictures))
+
+
+def _public_row(row: Row, material: Material, recipes: Recipes) -> Row:
+    names = _shown(row.item)
+    shown = [entry for entry in row.pictures if entry.name in names]
+    renamed = {
+        entry.name: content_name(
+            entry.name, hashlib.sha256(material.picture(entry.name, row.item.drawings)).hexdigest()
+        )
+        for entry in shown
+        if entry.origin != "source"
+    }
+    names |= {entry.edited_from for entry in shown if entry.edited_from}
+    entries = [
+        replace(e, name=renamed.get(e.name, e.name), file_name="") for e in row.pictures if e.name in names
+    ]
+    item = public_item(row.item, seed_of(row.item, recipes), renamed)
+    return Row(item, row.split, entries, {public: name for name, public in renamed.items()})
 
 
 def _shown(item: Item) -> set[str]:
     return {name for turn in item.turns for name in turn.images}
 
 
-def _with_sources(names: Iterable[str], material: Material) -> Iterator[PictureEntry]:
-    for name in sorted(names):
-        yield (entry := material.entries[name])
-        if entry.edited_from:
-            yield material.entries[entry.edited_from]
-
-
-def _write_key(path: Path, header: KeyHeader, items: Sequence[tuple[Item, str]], material: Material) -> None:
+def _write_key(path: Path, header: KeyHeader, material: Material) -> None:
     unwritten = set(material.scenes)
 
     def scene_once(key: str | None) -> str | None:
@@ -160,16 +183,15 @@ def _write_key(path: Path, header: KeyHeader, items: Sequence[tuple[Item, str]],
         unwritten.remove(key)
         return msgspec.json.encode(material.scenes[key]).decode()
 
-    picture = lru_cache(maxsize=16)(material.picture)
-    rows = (
-        row_of(
+    def key_row(item: Item) -> shards.Row:
+        return shards.row_of(
             item,
-            picture,
+            lambda name: material.picture(name, item.drawings),
             public_id=masked(item.id, seed_of(item, header.recipes)),
             scene_json=scene_once(item.scene),
         )
-        for item, _ in track(items, "Writing the key")
-    )
+
+    rows = (key_row(row.item) for row in track(rows_in(material.parts, header.split), "Writing the key"))
     path.touch(mode=0o600)
     metadata = {KEY_METADATA: msgspec.json.encode(header)}
-    write_single_file(rows, item_schema("public_id", "scene_json", metadata=metadata), path)
+    shards.write_shard(rows, shards.item_schema("public_id", "scene_json", metadata=metadata), path)

@@ -7,17 +7,21 @@ have it: 0 where it tells nothing.
 
 import re
 from array import array
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from sys import intern
+from typing import Literal
+from zlib import crc32
 
 import msgspec
 import numpy as np
 
 from turnloom.files.spool import Spool
+from turnloom.records.auditing import Profile
 from turnloom.records.base import digest, unit_hash
-from turnloom.records.item import Item, Turn
+from turnloom.records.item import Difficulty, Item, Turn
 from turnloom.records.recipe import Recipe
 
 Cue = tuple[object, ...]
@@ -94,90 +98,149 @@ _DEPTH_REWARD = 1.5
 _SKIP_REWARD = 1.0
 _SOURCE_REWARD = 4.0
 _INERT_COST = 2.0
+_ANSWER_REWARD = 3.0
+_PAIR_REWARD = 1.0
+_MOST_PAIRS = 3
+_UNREFERENCED_COST = 2.0
 
 
-class Candidate(msgspec.Struct, frozen=True, array_like=True):
+def merit(item: Item) -> float:
+    """What an item tests, and how much it can say of exposure bias."""
+    edges = [(turn, edge) for turn in item.turns for edge in turn.depends_on]
+    total = _DEPTH_REWARD * (item.depth >= 2)
+    total += _SKIP_REWARD * any(turn.turn - edge.turn > 1 for turn, edge in edges)
+    total += _SOURCE_REWARD * any(turn.from_source for turn, _ in edges)
+    total -= _INERT_COST * any(edge.inert for _, edge in edges)
+    if item.kind != "chain":
+        return total
+    # The oracle history ends at the first picture that has no reference.
+    end = next((t.turn for t in item.turns if t.output == "image" and not t.reference_image), None)
+    carrying = [
+        (turn.turn, edge.kind)
+        for turn, edge in edges
+        if turn.output == "text" and edge.kind in ("answer", "state") and not edge.inert
+        if end is None or turn.turn < end
+    ]
+    total += _ANSWER_REWARD * any(kind == "answer" for _, kind in carrying)
+    total += _PAIR_REWARD * min(len({turn for turn, _ in carrying}), _MOST_PAIRS)
+    return total - _UNREFERENCED_COST * (end is not None)
+
+
+class Candidate(msgspec.Struct, array_like=True, gc=False):
     id: str
+    lineage: str
     task: str
     family: str | None
+    difficulty: Difficulty | None
+    picture_keys: list[str]
+    scene: str | None
     cues: bytes
     """The numbers of its cues, as int32."""
     leans: bytes
     """What it adds to each of those, as float64."""
     own_cost: float
     questions: frozenset[int]
+    draw: float
+    prompt: str
+    """Of a cycle item."""
+    shape: tuple[int, ...]
+    """Of a chain whose recipe has a profile."""
+    past: Literal["new", "released", "passed_over"] = "new"
+    """What it was to the release that this selection keeps."""
+    batch: int = 0
+    """Where its item is stored."""
+
+
+def profile_of(recipe: Recipe, folder: Path) -> Profile | None:
+    if recipe.select.profile is None:
+        return None
+    from turnloom.dialogues.profiles import load_profile
+
+    return load_profile(recipe.select.profile, folder)
+
+
+def candidate_of(item: Item, seed: int, profile: Profile | None, cues: dict[Cue, int]) -> Candidate:
+    """Adds the item's cues to `cues`, which numbers them."""
+    leans = leans_of(item)
+    shape: tuple[int, ...] = ()
+    questions = [item.task, *((t.template, t.answers, t.reference_image, t.objects) for t in item.turns)]
+    if profile and item.kind == "chain":
+        from turnloom.dialogues.matching import shape_of
+
+        shape = tuple(map(int, shape_of(item, profile)))
+    return Candidate(
+        item.id,
+        item.lineage,
+        item.task,
+        item.family,
+        item.difficulty,
+        item.picture_keys,
+        item.scene,
+        cues=array("i", [cues.setdefault(cue, len(cues)) for cue in leans]).tobytes(),
+        leans=array("d", leans.values()).tobytes(),
+        own_cost=_FLOOR_COST * floor_excess(item) - (0 if profile else merit(item)),
+        # Python's own hash differs from worker to worker.
+        questions=frozenset(crc32(msgspec.msgpack.encode(question)) for question in questions),
+        draw=unit_hash(seed, item.id),
+        prompt=digest(item.turns[0].program) if item.kind == "cycle" else "",
+        shape=shape,
+    )
 
 
 class Pool:
-    """Items of one recipe and kind. Nothing that it gives depends on the order in which they came."""
+    """Candidates of one recipe and kind. Nothing that it gives depends on the order in which they came."""
 
-    def __init__(self, kind: str, recipe: Recipe, folder: Path) -> None:
+    def __init__(self, kind: str, recipe: Recipe, profile: Profile | None) -> None:
         self.kind = kind
         self.recipe = recipe
         self.candidates: Spool[Candidate] = Spool(Candidate)
-        self.cues: dict[Cue, int] = {}
         self.tasks: list[str] = []
+        self.levels: Counter[Difficulty | None] = Counter()
         self.dropped: dict[str, int] = {}
+        self.released: set[int] = set()
+        self._profile = profile
         self._draws = array("d")
         self._groups = array("q")
         self._group_numbers: dict[str, int] = {}
         self._prompts: list[str] = []
         self._shapes = array("q")
-        self._profile = None
-        if recipe.select.profile is not None:
-            from turnloom.dialogues.profiles import load_profile
 
-            self._profile = load_profile(recipe.select.profile, folder)
+    def add(self, candidate: Candidate) -> None:
+        if candidate.past == "released":
+            self.released.add(len(self.tasks))
+        self.candidates.append(candidate)
+        self.tasks.append(intern(candidate.task))
+        self.levels[candidate.difficulty] += 1
+        self._draws.append(candidate.draw)
+        numbers = self._group_numbers
+        self._groups.append(numbers.setdefault(candidate.picture_keys[0], len(numbers)))
+        self._prompts.append(candidate.prompt)
+        self._shapes.extend(candidate.shape)
 
-    def add(self, item: Item) -> None:
-        self.candidates.append(self._candidate(item))
-        self.tasks.append(intern(item.task))
-        self._draws.append(unit_hash(self.recipe.seed, item.id))
-        self._groups.append(self._group_numbers.setdefault(item.picture_keys[0], len(self._group_numbers)))
-        if self.kind == "cycle":
-            self._prompts.append(digest(item.turns[0].program))
-        elif self._profile and self.kind == "chain":
-            from turnloom.dialogues.matching import shape_of
+    def by_picture(self, first: Iterable[str]) -> list[Sequence[int]]:
+        """The positions of each picture's eligible candidates, in the order of the recipe's draw.
 
-            self._shapes.extend(shape_of(item, self._profile))
-
-    def by_picture(self) -> list[list[int]]:
-        """The positions of each picture's eligible candidates, all in the order of the recipe's draw."""
+        The pictures with the keys in `first` lead.
+        """
         order = np.argsort(self._draws, kind="stable").tolist()
         if self.kind == "cycle":
             # Different scenes can suggest the same prompt.
-            order = self._narrowed(order, {self._prompts[at]: at for at in order}.values(), "repeated_prompt")
+            by_prompt = {self._prompts[at]: at for at in chain(order, sorted(self.released))}
+            order = self._narrowed(order, by_prompt.values(), "repeated_prompt")
         elif self._profile and self.kind == "chain":
             from turnloom.dialogues.matching import match_rows
             from turnloom.dialogues.profiles import strata_of
 
             shapes = np.array(self._shapes).reshape(len(order), -1)[order]
-            matched = sorted(match_rows(shapes, *strata_of(self._profile)))
+            matched = match_rows(shapes, *strata_of(self._profile))
             order = self._narrowed(order, (order[at] for at in matched), "profile")
-        pictures = defaultdict(list)
+        pictures: dict[int, array[int]] = defaultdict(lambda: array("i"))
         for position in order:
             pictures[self._groups[position]].append(position)
-        return list(pictures.values())
+        leading = {self._group_numbers.get(key) for key in first}
+        return [pictures[number] for number in sorted(pictures, key=lambda number: number not in leading)]
 
-    def _narrowed(self, before: list[int], after: Iterable[int], reason: str) -> list[int]:
-        left = list(after)
-        self.dropped[reason] = len(before) - len(left)
-        return left
-
-    def _candidate(self, item: Item) -> Candidate:
-        leans = leans_of(item)
-        cues = [self.cues.setdefault(cue, len(self.cues)) for cue in leans]
-        questions = {(t.template, t.answers, t.reference_image, t.objects) for t in item.turns}
-        skips = any(turn.turn - edge.turn > 1 for turn in item.turns for edge in turn.depends_on)
-        reward = _DEPTH_REWARD * (item.depth >= 2) + _SKIP_REWARD * skips
-        reward += _SOURCE_REWARD * any(turn.from_source and turn.depends_on for turn in item.turns)
-        reward -= _INERT_COST * any(edge.inert for turn in item.turns for edge in turn.depends_on)
-        return Candidate(
-            item.id,
-            item.task,
-            item.family,
-            array("i", cues).tobytes(),
-            array("d", leans.values()).tobytes(),
-            _FLOOR_COST * floor_excess(item) - reward * (self._profile is None),
-            frozenset(map(hash, (*questions, item.task))),
-        )
+    def _narrowed(self, before: list[int], wanted: Iterable[int], reason: str) -> list[int]:
+        staying = self.released.union(wanted)
+        self.dropped[reason] = len(before) - len(staying)
+        return [position for position in before if position in staying]

@@ -2,41 +2,34 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from turnloom.progress import track
-from turnloom.records.funnel import Drop
 from turnloom.records.item import Difficulty, Item
 from turnloom.records.recipe import Recipe
-from turnloom.stages.release.selection.pool import Candidate, Pool, tolerance
-from turnloom.workspace import Workspace, views
-from turnloom.workspace.tables import DROPS
-
-Levels = Mapping[str, Difficulty | None]
-"""Each candidate's difficulty, where its recipe asks for a mix."""
+from turnloom.stages.release.selection.pool import Candidate, Cue, Pool, candidate_of, profile_of, tolerance
 
 
 class Quotas:
     """A recipe's limits on how many items of each task type, family and difficulty are selected."""
 
-    def __init__(
-        self, kind: str, tasks: Iterable[str], per_image: Iterable[int], recipe: Recipe, levels: Levels
-    ) -> None:
-        self._levels = levels
-        self._mix = recipe.chains.difficulty if kind == "chain" else {}
+    def __init__(self, pool: Pool, pictures: Sequence[Sequence[int]]) -> None:
+        recipe = pool.recipe
+        self._is_chains = pool.kind == "chain"
+        self._mix = recipe.chains.difficulty if self._is_chains else {}
         self._by_level: Counter[Difficulty | None] = Counter()
         self._settings = recipe.select
-        self._is_chains = kind == "chain"
         self._counts: Counter[str | None] = Counter()
-        self._total = 0
-        room = sum(min(count, self._settings.max_per_image) for count in per_image)
+        self.total = 0
+        room = sum(min(len(picture), self._settings.max_per_image) for picture in pictures)
         expected = min(room, self._settings.size or room)
+        tasks = {pool.tasks[position] for picture in pictures for position in picture}
         weights = {task: recipe.chains.tasks.get(task) or 1 for task in sorted(tasks)}
         self._fair = {task: expected * weight / sum(weights.values()) for task, weight in weights.items()}
-        self._room = self.level_ceilings(Counter(levels.values()), expected)
+        self._room = self.level_ceilings(pool.levels, expected)
 
     def level_ceilings(
         self, counts: Mapping[Difficulty | None, int], most: float
@@ -48,36 +41,35 @@ class Quotas:
         )
         return {level: math.ceil(unit * weight - 1e-9) for level, weight in mix.items()}
 
-    def in_mix(self, names: Sequence[str]) -> list[str]:
-        """Without the last ones of each difficulty that is over its share."""
-        if not self._mix:
-            return list(names)
-        room = Counter(self.level_ceilings(Counter(self._levels[name] for name in names), len(names)))
-        kept = []
-        for name in names:
-            room[self._levels[name]] -= 1
-            kept += [name] * (room[self._levels[name]] >= 0)
-        return kept
+    def in_mix(self, levels: Sequence[Difficulty | None]) -> Iterator[bool]:
+        """For each, whether it comes before its difficulty is over its share."""
+        room = Counter(self.level_ceilings(Counter(levels), len(levels)))
+        for level in levels:
+            room[level] -= 1
+            yield not self._mix or room[level] >= 0
 
     def count(self, item: Candidate, sign: int) -> None:
-        self._total += sign
-        self._by_level[self._levels.get(item.id)] += sign
+        self.total += sign
+        self._by_level[item.difficulty] += sign
         for name in (item.task, item.family):
             self._counts[name] += sign
 
     @property
     def is_full(self) -> bool:
-        return self._total >= (self._settings.size or math.inf)
+        return self.total >= (self._settings.size or math.inf)
+
+    def is_within(self, item: Candidate) -> bool:
+        """Whether the limits that the recipe states as numbers allow one more like it."""
+        quotas = self._settings.quotas
+        return not self.is_full and (
+            not quotas
+            or all(self._counts[name] < quotas.get(name or "", math.inf) for name in (item.task, item.family))
+        )
 
     def has_room(self, item: Candidate) -> bool:
-        quotas = self._settings.quotas
-        within = not quotas or all(
-            self._counts[name] < quotas.get(name or "", math.inf) for name in (item.task, item.family)
-        )
-        level = self._levels.get(item.id)
-        if self._mix and self._by_level[level] >= self._room.get(level, 0):
+        if self._mix and self._by_level[item.difficulty] >= self._room.get(item.difficulty, 0):
             return False
-        return within and not self.is_full
+        return self.is_within(item)
 
     def fullness(self, item: Candidate) -> float:
         """How much of its task type's fair share is taken: 1 when all of it is."""
@@ -103,46 +95,33 @@ _REPEAT_COST = 2.0
 _TASK_COST = 4.0
 
 
-def select(workspace: Workspace, candidates: Iterable[Item]) -> set[str]:
-    """The ids picked by each candidate's own recipe, whatever their order. Records the drops."""
-    recipes = {built.name: built for built in views.built_recipes(workspace)}
-    pools: dict[tuple[str, str], Pool] = {}
-    levels: dict[tuple[str, str], dict[str, Difficulty | None]] = defaultdict(dict)
-    for item in candidates:
-        if (item.recipe, item.kind) not in pools:
-            built = recipes.get(item.recipe)
-            recipe, folder = (built.recipe, built.folder) if built else (Recipe(), "")
-            pools[item.recipe, item.kind] = Pool(item.kind, recipe, Path(folder))
-        pools[item.recipe, item.kind].add(item)
-        if pools[item.recipe, item.kind].recipe.chains.difficulty:
-            levels[item.recipe, item.kind][item.id] = item.difficulty
-    dropped: Counter[str] = Counter()
-    chosen = {name for key, pool in pools.items() for name in _picked(pool, levels[key], dropped)}
-    drops = [Drop("select", reason, count=count) for reason, count in sorted(dropped.items()) if count]
-    workspace.replace(DROPS, drops, "select")
-    return chosen
+def select(
+    pool: Pool, cues: Iterable[Cue], dropped: Counter[str], lost: Sequence[Item] = (), replaces: bool = False
+) -> Iterator[Candidate]:
+    """The picked candidates. Those that were released stay, and so do the successors of the `lost` items.
+
+    Those that were passed over stay out, unless the selection `replaces` what was lost.
+    """
+    selection = _Selection(pool, cues, lost, len(pool.released) + len(lost) if replaces else 0)
+    for _ in track(range(_PASSES), "Balancing", _PASSES):
+        selection.improve()
+    positions = selection.finish()
+    dropped.update(pool.dropped)
+    dropped.update(selection.reasons)
+    return (pool.candidates[position] for position in positions)
 
 
 def pick(items: Sequence[Item], recipe: Recipe, dropped: Counter[str], folder: Path = Path()) -> list[Item]:
     """A balanced subset of items of one kind, within the recipe's limits."""
     if not items:
         return []
-    pool = Pool(items[0].kind, recipe, folder)
+    profile = profile_of(recipe, folder)
+    pool = Pool(items[0].kind, recipe, profile)
+    cues: dict[Cue, int] = {}
     for item in items:
-        pool.add(item)
+        pool.add(candidate_of(item, recipe.seed, profile, cues))
     by_id = {item.id: item for item in items}
-    levels = {item.id: item.difficulty for item in items}
-    return [by_id[name] for name in _picked(pool, levels, dropped)]
-
-
-def _picked(pool: Pool, levels: Levels, dropped: Counter[str]) -> list[str]:
-    selection = _Selection(pool, levels)
-    dropped.update(pool.dropped)
-    for _ in track(range(_PASSES), "Balancing", _PASSES):
-        selection.improve()
-    chosen = selection.finish()
-    dropped.update(selection.reasons)
-    return chosen
+    return [by_id[candidate.id] for candidate in select(pool, cues, dropped)]
 
 
 class _Rivals:
@@ -158,58 +137,85 @@ class _Rivals:
 class _Selection:
     """Local search: each picture in turn chooses again, given what all the others have chosen."""
 
-    def __init__(self, pool: Pool, levels: Levels) -> None:
+    def __init__(self, pool: Pool, cues: Iterable[Cue], lost: Sequence[Item], former_size: int) -> None:
         self._candidates = pool.candidates
-        self._pictures = pool.by_picture()
+        # A replacement is sought on the lost item's own picture first.
+        self._pictures = pool.by_picture(item.picture_keys[0] for item in lost)
         self._per_image = pool.recipe.select.max_per_image
-        tasks = (pool.tasks[position] for picture in self._pictures for position in picture)
-        self._quotas = Quotas(pool.kind, set(tasks), map(len, self._pictures), pool.recipe, levels)
-        self._tolerances = np.array([tolerance(cue) for cue in pool.cues])
-        self._variances = np.zeros(len(pool.cues))
-        self._leans = np.zeros(len(pool.cues))
+        self._former_size = former_size
+        self._quotas = Quotas(pool, self._pictures)
+        self._tolerances = np.array([tolerance(cue) for cue in cues])
+        self._variances = np.zeros(len(self._tolerances))
+        self._leans = np.zeros(len(self._tolerances))
         self._chosen: list[list[int]] = [[] for _ in self._pictures]
         """For each picture, places among its own candidates."""
         self.reasons: Counter[str] = Counter()
         """Why the items that are not chosen were left out."""
+        if pool.released:
+            self._keep(lambda candidate: candidate.past == "released")
+        if lineages := {item.lineage for item in lost} - {""}:
+            self._keep(lambda candidate: candidate.past == "new" and candidate.lineage in lineages)
+        self._kept = [len(chosen) for chosen in self._chosen]
+        """How many at the head of each list in `_chosen` stay whatever happens."""
+
+    def _keep(self, stays: Callable[[Candidate], bool]) -> None:
+        for positions, chosen in zip(self._pictures, self._chosen, strict=True):
+            for place, candidate in enumerate(self._candidates[position] for position in positions):
+                if stays(candidate) and len(chosen) < self._per_image and self._quotas.is_within(candidate):
+                    chosen.append(place)
+                    self._count(candidate, 1)
 
     def improve(self) -> None:
         self.reasons.clear()
-        for positions, chosen in zip(self._pictures, self._chosen, strict=True):
-            if not chosen and self._quotas.is_full:
-                self.reasons["quota"] += len(positions)
+        for positions, chosen, kept in zip(self._pictures, self._chosen, self._kept, strict=True):
+            if len(chosen) == kept and self._quotas.is_full:
+                self.reasons["quota"] += len(positions) - kept
                 continue
             rivals = _Rivals([self._candidates[position] for position in positions])
-            while chosen:
+            while len(chosen) > kept:
                 self._count(rivals.candidates[chosen.pop()], -1)
             self._choose(rivals, chosen)
 
-    def finish(self) -> list[str]:
+    def finish(self) -> list[int]:
         """Trim task types and difficulties that are over their share, the most biased items first."""
         by_task = defaultdict(list)
-        for positions, chosen in zip(self._pictures, self._chosen, strict=True):
+        for positions, chosen, kept in zip(self._pictures, self._chosen, self._kept, strict=True):
             if chosen:
                 rivals = _Rivals([self._candidates[positions[place]] for place in chosen])
-                for candidate, bias in zip(rivals.candidates, self._biases(rivals), strict=True):
-                    by_task[candidate.task].append((bias, candidate.id))
+                biases = [-math.inf] * kept + self._biases(rivals)[kept:]
+                for candidate, bias, place in zip(rivals.candidates, biases, chosen, strict=True):
+                    by_task[candidate.task].append(
+                        (bias, candidate.draw, positions[place], candidate.difficulty)
+                    )
         ceiling = self._quotas.task_ceiling()
-        for weighed in by_task.values():
-            weighed.sort(key=lambda pair: pair[0])
-        if trimmed := sum(len(weighed[ceiling:]) for weighed in by_task.values()):
-            self.reasons["task_share"] += trimmed
-        left = [pair for weighed in by_task.values() for pair in weighed[:ceiling]]
-        kept = set(self._quotas.in_mix([name for _, name in sorted(left)]))
-        if len(kept) < len(left):
-            self.reasons["difficulty_mix"] += len(left) - len(kept)
-        return [name for _, name in left if name in kept]
+        left = sorted(
+            each
+            for weighed in by_task.values()
+            for rank, each in enumerate(sorted(weighed))
+            if rank < ceiling or each[0] == -math.inf
+        )
+        fitting = zip(left, self._quotas.in_mix([level for *_, level in left]), strict=True)
+        picked = [position for (bias, _, position, _), fits in fitting if fits or bias == -math.inf]
+        self.reasons["task_share"] = self._quotas.total - len(left)
+        self.reasons["difficulty_mix"] = len(left) - len(picked)
+        self.reasons = +self.reasons
+        return picked
 
     def _choose(self, rivals: _Rivals, chosen: list[int]) -> None:
         candidates = rivals.candidates
-        waiting, repeats = list(range(len(candidates))), [0] * len(candidates)
+        waiting = [at for at in range(len(candidates)) if at not in chosen]
+        repeats = [
+            sum(len(each.questions & candidates[at].questions) for at in chosen) for each in candidates
+        ]
         while waiting:
-            is_full = len(chosen) == self._per_image
-            allowed = [] if is_full else [at for at in waiting if self._quotas.has_room(candidates[at])]
+            if len(chosen) == self._per_image:
+                self.reasons["image_limit"] += len(waiting)
+                return
+            roomy = [at for at in waiting if self._quotas.has_room(candidates[at])]
+            is_short = self._quotas.total < self._former_size
+            allowed = roomy if is_short else [at for at in roomy if candidates[at].past != "passed_over"]
             if not allowed:
-                self.reasons["image_limit" if is_full else "quota"] += len(waiting)
+                self.reasons.update(passed_over_before=len(roomy), quota=len(waiting) - len(roomy))
                 return
             biases = self._biases(rivals)
             costs = {at: biases[at] + self._preference(candidates[at], repeats[at]) for at in allowed}

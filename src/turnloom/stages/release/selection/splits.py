@@ -5,14 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
 
-import networkx as nx
-
 from turnloom.errors import InputError
 from turnloom.files.copies import hash_pairs
 from turnloom.records.base import Record, unit_hash
-from turnloom.records.item import Item
 from turnloom.workspace import Workspace
-from turnloom.workspace.photographs import photos_of, workspace_originals
+from turnloom.workspace.executor import Engine
+from turnloom.workspace.photographs import joined, photos_of, workspace_originals
 from turnloom.workspace.tables import SCENES, Table
 
 _IDS_FROM = {"vqav2": "coco", "aokvqa": "coco", "okvqa": "coco", "gqa": "vg"}
@@ -48,18 +46,20 @@ class Splitter:
             choices = released or {self._drawn(min(groups))}
             self._known |= dict.fromkeys(groups, next(iter(choices)) if len(choices) == 1 else None)
         # A pair goes where either of its pictures was released, unless they were released apart.
-        for groups in _joined([*copies, *(set(pair.split("+")) for pair in pairs)]):
+        for groups in joined([*copies, *(set(pair.split("+")) for pair in pairs)]):
             released = {pinned[group] for group in groups if group in pinned}
             if len(released) <= 1:
                 self._known |= dict.fromkeys(groups, next(iter(released), None) or self._drawn(min(groups)))
 
-    def split_of_item(self, item: Item) -> str | None:
-        splits = set(map(self.split_of, item.picture_keys))
+    def shared_split(self, groups: Iterable[str]) -> str | None:
+        splits = set(map(self.split_of, groups))
         return splits.pop() if len(splits) == 1 else None
 
     def split_of(self, group: str) -> str | None:
         """None for a photograph whose copies were released in two different splits."""
-        return self._known[group] if group in self._known else self._drawn(group)
+        if group not in self._known:
+            self._known[group] = self._drawn(group)
+        return self._known[group]
 
     def _drawn(self, group: str) -> str:
         point = unit_hash("split", group) * sum(self._shares.values())
@@ -67,7 +67,7 @@ class Splitter:
         return next(name for name, end in ends if point <= end)
 
 
-def copies_in(workspace: Workspace, pins: Sequence[Pin]) -> list[set[str]]:
+def copies_in(workspace: Workspace, pins: Sequence[Pin], engine: Engine) -> list[set[str]]:
     """Sets of groups that show the same photograph: by a corpus's id, by bytes, or by look."""
     sharing: defaultdict[object, set[str]] = defaultdict(set)
     by_hash: defaultdict[str, set[str]] = defaultdict(set)
@@ -87,16 +87,8 @@ def copies_in(workspace: Workspace, pins: Sequence[Pin]) -> list[set[str]]:
     hashes = sorted(filter(None, by_hash))
     links = [*sharing.values(), *(by_hash[one] for one in hashes)]
     links += [by_hash[hashes[first]] | by_hash[hashes[second]] for first, second in hash_pairs(hashes)]
-    links += [sharing[a] | sharing[b] for a, b in workspace_originals(workspace, former).items()]
-    return _joined(links)
-
-
-def _joined(links: Iterable[set[str]]) -> list[set[str]]:
-    joined = nx.utils.UnionFind()
-    for groups in links:
-        if len(groups) > 1:
-            joined.union(*groups)
-    return list(joined.to_sets())
+    links += [sharing[a] | sharing[b] for a, b in workspace_originals(workspace, former, engine).items()]
+    return joined(links)
 
 
 def _check(shares: Mapping[str, float]) -> None:

@@ -2,15 +2,16 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
-from typing import Literal
+from itertools import dropwhile
 
 from turnloom.files.spool import SpooledIndex
 from turnloom.records.base import Record
 from turnloom.records.item import Item
+from turnloom.records.manifest import Bump
 from turnloom.stages.release.packaging.drafting import turn_kind
 from turnloom.stages.release.packaging.files import pixel_hash
 from turnloom.stages.release.packaging.withholding import content_name, public_item, seed_of
-from turnloom.stages.release.versions.ledger import version_numbers
+from turnloom.stages.release.versions.ledger import bump_between, claimed_bump, is_enough
 from turnloom.workspace import Workspace, views
 from turnloom.workspace.packaged import Release
 from turnloom.workspace.tables import DECISIONS, DROPS
@@ -67,9 +68,6 @@ def _share(counts: Counter[str], value: str) -> float:
     return round(counts[value] / counts.total(), 6)
 
 
-Bump = Literal["none", "patch", "minor", "major"]
-
-_BUMPS: tuple[Bump, ...] = ("major", "minor", "patch", "none")
 _TURN_PARTS = {
     "wording": "prompt",
     "options": "options",
@@ -81,8 +79,8 @@ _TURN_PARTS = {
 _SCORES = {
     "none": "The releases are identical.",
     "patch": "The items are the same, so scores are comparable.",
-    "errata": "Totals differ by the retired items. Earlier results can be added up again without them; "
-    "no model needs to run again.",
+    "errata": "Totals differ by the faulty items that left. Earlier results can be added up again without "
+    "them; no model needs to run again.",
     "minor": "Totals are not comparable. Earlier results still hold for the items that both versions have.",
     "major": "Scores are not comparable. Run the models again.",
 }
@@ -133,29 +131,38 @@ def compare(before: Release, after: Release, workspace: Workspace | None = None)
     ]
     lacking = sorted(name for name in old if name not in new)
     unchanged = len(old) - len(lacking) - len(changed)
-    gone = defaultdict(list)
+    faults = {entry.item: entry.reason for entry in after.manifest.withdrawn}
+    faults |= {entry.item: f"retired: {entry.reason}" for entry in after.manifest.retired}
+    gone, vacancies = defaultdict(list), {}
     for name in lacking:
-        gone[old[name][0].lineage or name].append(name)
+        item, _ = old[name]
+        gone[item.lineage or name].append(name)
+        if name in faults:
+            vacancies[item.picture_keys[0]] = f"on the picture of {name}, {faults[name]}"
     added = []
     for item, split in (new[name] for name in sorted(new) if name not in old):
         if gone.get(item.lineage):
             earlier, _ = old[gone[item.lineage].pop()]
-            changed.append(Change(item.id, item.task, split, _changed_parts(earlier, item), earlier.id))
+            reason = "; ".join(filter(None, [_changed_parts(earlier, item), faults.get(earlier.id)]))
+            changed.append(Change(item.id, item.task, split, reason, earlier.id))
         else:
             novelty = old_census.lacks(item)
-            added.append(Change(item.id, item.task, split, f"new {novelty}" if novelty else "newly selected"))
-    retired = {entry.item: f"retired: {entry.reason}" for entry in after.manifest.retired}
-    explain = _removal_reasons(after, new_census, set(lacking), workspace)
+            reason = vacancies.get(item.picture_keys[0]) or (
+                f"new {novelty}" if novelty else "newly selected"
+            )
+            added.append(Change(item.id, item.task, split, reason))
+    explain = _removal_reasons(after, new_census, set(lacking) - faults.keys(), workspace)
     removed = [
-        Change(item.id, item.task, split, retired.get(item.id) or explain(item))
+        Change(item.id, item.task, split, faults.get(item.id) or explain(item))
         for names in gone.values()
         for item, split in map(old.__getitem__, names)
     ]
-    unseen = _may_differ_unseen(before, after)
     bump: Bump = "none" if before.manifest.seal == after.manifest.seal else "patch"
-    if changed or unseen or _opened(before, after) or any(change.id not in retired for change in removed):
+    unseen = _unseen_bumps(before, after)
+    is_altered = any(change.was == change.id for change in changed)
+    if is_altered or "major" in unseen or _opened(before, after) or not faults.keys() >= set(lacking):
         bump = "major"
-    elif added:
+    elif added or changed or "minor" in unseen:
         bump = "minor"
     made = bump_between(before.manifest.version, after.manifest.version)
     is_errata = bump == "patch" and before.manifest.contents.items != after.manifest.contents.items
@@ -169,21 +176,11 @@ def compare(before: Release, after: Release, workspace: Workspace | None = None)
         shifts=tuple(new_census.shifts_from(old_census)),
         bump=bump,
         bump_made=made,
-        fits=_BUMPS.index(made) <= _BUMPS.index(bump),
+        fits=is_enough(claimed_bump(before.manifest.version, after.manifest.version), bump),
         comparable=bump in ("none", "patch") and not is_errata,
         scores=_SCORES["errata" if is_errata else bump],
         notes=tuple(_notes(before, after)),
     )
-
-
-def bump_between(before: str, after: str) -> Bump:
-    """
-    >>> bump_between("1.2.0", "1.2.1"), bump_between("1.2.3", "2"), bump_between("1.0.0-rc1", "1.0.0")
-    ('patch', 'major', 'patch')
-    """
-    old, new = version_numbers(before), version_numbers(after)
-    differing = (bump for bump, first, second in zip(_BUMPS, old, new, strict=False) if first != second)
-    return next(differing, "none" if before == after else "patch")
 
 
 def _comparable_items(release: Release, other: Release) -> Iterator[tuple[Item, str]]:
@@ -267,11 +264,15 @@ def _hidden(release: Release) -> int:
     return release.manifest.withheld.hidden if release.manifest.withheld else 0
 
 
-def _may_differ_unseen(before: Release, after: Release) -> bool:
-    """Items with no row are known to agree only if the keys do, or if one release is errata of the other."""
+def _unseen_bumps(before: Release, after: Release) -> list[Bump]:
+    """For items with no row. They agree if the keys do; else only the later release's history can say."""
     keys = {release.manifest.withheld and release.manifest.withheld.key_sha256 for release in (before, after)}
+    if not (_hidden(before) or _hidden(after)) or len(keys) == 1:
+        return []
+    seals = (before.manifest.seal, before.manifest.restored_from)
+    steps = [step.bump for step in dropwhile(lambda step: step.seal not in seals, after.manifest.history)]
     is_errata = after.manifest.errata_of == before.manifest.version
-    return bool(_hidden(before) or _hidden(after)) and len(keys) > 1 and not is_errata
+    return steps or ["patch" if is_errata else "major"]
 
 
 def _notes(before: Release, after: Release) -> Iterator[str]:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from turnloom.errors import GateError, InputError
 from turnloom.records.base import Record
 from turnloom.records.item import Item
-from turnloom.records.manifest import Made
+from turnloom.records.manifest import Made, Manifest, ReviewLog
 from turnloom.stages.release.packaging.withholding import Recipes, seed_of
 from turnloom.stages.release.selection.splits import PINS
 from turnloom.stages.release.versions import ledger
@@ -35,11 +35,18 @@ DISCLOSURES = Table("disclosures", Disclosure)
 
 
 def disclosure_of(release: Release) -> Disclosure:
-    manifest = release.manifest
+    open_items = (item for item, split in release.public_items() if not release.lacks_answers(split))
+    return disclosed(
+        release.manifest, (key for item in open_items for key in item.picture_keys), release.review
+    )
+
+
+def disclosed(manifest: Manifest, groups: Iterable[str], review: ReviewLog) -> Disclosure:
+    """`groups` are those of its open items. A correction too states a fact about its picture."""
     withheld = manifest.withheld.split if manifest.withheld else None
-    groups = {key for item, split in release.public_items() if split != withheld for key in item.picture_keys}
+    opened = {*groups, *(patch.scene for patch in review.corrections)}
     seeds = {str(recipe["seed"]) for recipe in manifest.provenance.recipes if "seed" in recipe}
-    return Disclosure(manifest.seal, manifest.version, withheld, tuple(sorted(groups)), tuple(sorted(seeds)))
+    return Disclosure(manifest.seal, manifest.version, withheld, tuple(sorted(opened)), tuple(sorted(seeds)))
 
 
 def disclosures(workspace: Workspace) -> list[Disclosure]:

@@ -1,25 +1,29 @@
 """Retires reported items, and drafts the release that leaves them out and changes nothing else."""
 
-from collections.abc import Collection, Iterator
-from dataclasses import replace as replace_fields
+from collections.abc import Collection, Iterator, Sequence
+from functools import lru_cache, partial
+from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
 from turnloom.errors import InputError
 from turnloom.files.metadata import without_metadata
-from turnloom.files.spool import kept
-from turnloom.records.item import Item
-from turnloom.records.manifest import FORMAT_VERSION, FunnelStep, Manifest
+from turnloom.files.spool import Spool
+from turnloom.records.item import Drawing, Item
+from turnloom.records.manifest import FORMAT_VERSION, FunnelStep, Manifest, Step
 from turnloom.records.releasing import ReleaseSettings
-from turnloom.stages.release.packaging.drafting import contents_of, made_with, material_of
-from turnloom.stages.release.packaging.files import Material, placed_items
+from turnloom.stages.release.packaging.drafting import Tally, made_with, rules_used
+from turnloom.stages.release.packaging.examining import Examination, examine
+from turnloom.stages.release.packaging.material import Material
 from turnloom.stages.release.packaging.withholding import Recipes, masked, seed_of
 from turnloom.stages.release.versions import ledger
 from turnloom.workspace import Workspace, views
-from turnloom.workspace.domain_rules import rule_counts
+from turnloom.workspace.executor import Engine
 from turnloom.workspace.packaged import Release
 from turnloom.workspace.reviews import review_standing
+
+_ITEMS_PER_JOB = 1_000
 
 
 def retire(workspace: Workspace, ids: Collection[str], reason: str) -> list[ledger.Retired]:
@@ -44,40 +48,58 @@ def retire(workspace: Workspace, ids: Collection[str], reason: str) -> list[ledg
     return list(found.values())
 
 
-def draft_errata(workspace: Workspace, version: str, earlier: Release) -> tuple[Manifest, Material]:
+def draft_errata(
+    workspace: Workspace, version: str, earlier: Release, scratch: Path, engine: Engine
+) -> tuple[Manifest, Material, Tally]:
     """Items and scenes come from the earlier release, so the workspace may have moved on since."""
     before, retired = earlier.manifest, ledger.retirements(workspace)
-    everything = placed_items(earlier.items())
-    items = kept(everything, lambda pair: pair[0].id not in retired)
-    if len(items) == len(everything):
+    staying = (pair for pair in earlier.items() if pair[0].id not in retired)
+    items: Spool[tuple[Item, str]] = Spool(tuple[Item, str], staying, scratch / "staying")
+    gone = before.contents.items - len(items)
+    if not gone:
         raise InputError(f"No item of version {before.version} is retired. Run `turnloom retire ID` first.")
     if not items:
         raise InputError(f"Every item of version {before.version} is retired, so nothing is left to release.")
     recipes = (earlier.key_header or before.provenance).recipes
     stated = msgspec.convert(recipes[-1].get("release", {}) if recipes else {}, ReleaseSettings)
-    settings = replace(stated, licence=before.licence)
-    material = material_of(workspace, items, earlier.scenes({item.scene for item, _ in items}), settings)
-    material = replace_fields(material, rules=earlier.rules)
-    if not before.by_reference:
-        material = replace_fields(
-            material, picture=lambda name: without_metadata(earlier.picture_bytes(name))
-        )
+    folder, key = earlier.folder.absolute(), earlier.key and earlier.key.absolute()
+    picture = (
+        workspace.images.read if before.by_reference else partial(_released_picture, folder, key, scratch)
+    )
+    withhold = before.withheld.split if before.withheld and before.by_reference else None
+    how = Examination(scratch, folder, replace(stated, licence=before.licence), picture, withhold)
+    portions = items.portion(range(len(items))).cut(_ITEMS_PER_JOB)
+    batches = [(portion.__iter__, {item.scene for item, _ in portion}) for portion in portions]
+    scenes = earlier.scenes(set().union(*(keys for _, keys in batches)))
+    material, tally = examine(how, batches, scenes, earlier.review, engine)
     verified = review_standing(workspace).verified([item.id for item, _ in items])
-    if before.review.verified in (0, len(everything)):
+    if before.review.verified in (0, before.contents.items):
         verified = min(before.review.verified, len(items))
-    rules = rule_counts(workspace, (item for item, _ in items), earlier.rules)
-    step = FunnelStep("errata", "items", len(items), {"retired": len(everything) - len(items)})
+    step = FunnelStep("errata", "items", len(items), {"retired": gone})
     manifest = replace(
         before,
         format=FORMAT_VERSION,
         version=version,
         made_with=made_with(),
-        contents=contents_of(material.items),
-        review=replace(before.review, verified=verified, domain_rules=rules),
+        contents=tally.contents(),
+        review=replace(before.review, verified=verified, domain_rules=rules_used(workspace, material, tally)),
         provenance=replace(before.provenance, recipes=recipes, funnel=(*before.provenance.funnel, step)),
         errata_of=before.version,
+        history=(*before.history, Step(before.version, before.seal, "patch", len(items), 0, step.dropped)),
     )
-    return manifest, material
+    return manifest, material, tally
+
+
+def _released_picture(
+    folder: Path, key: Path | None, scratch: Path, name: str, _: Sequence[Drawing]
+) -> bytes:
+    return without_metadata(_opened(folder, key, scratch).picture_bytes(name))
+
+
+@lru_cache(maxsize=1)
+def _opened(folder: Path, key: Path | None, scratch: Path) -> Release:
+    """One for all of a worker's jobs. `scratch` tells one command from the next."""
+    return Release(folder, key)
 
 
 def _known_items(workspace: Workspace, ids: set[str]) -> Iterator[tuple[Item, str | None, Recipes]]:

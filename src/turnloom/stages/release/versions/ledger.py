@@ -9,11 +9,11 @@ from msgspec.structs import replace
 from turnloom.errors import InputError
 from turnloom.files.text import file_sha256
 from turnloom.records.base import Record
-from turnloom.records.manifest import Made, Manifest, Retirement
+from turnloom.records.manifest import Bump, Made, Manifest, Retirement
 from turnloom.stages.release.selection.splits import PINS, Pin
 from turnloom.workspace import Workspace
 from turnloom.workspace.packaged import MANIFEST, Release, is_release, read_manifest
-from turnloom.workspace.tables import RELEASES, SELECTED, Log
+from turnloom.workspace.tables import RELEASES, Log
 
 
 class Retired(Record, frozen=True):
@@ -26,6 +26,7 @@ class Retired(Record, frozen=True):
 
 
 RETIRED = Log("retired", Retired)
+_BUMPS: tuple[Bump, ...] = ("major", "minor", "patch", "none")
 
 
 def plain_version(version: str) -> str:
@@ -84,6 +85,48 @@ def version_numbers(version: str) -> list[int]:
     return [*map(int, version.partition("-")[0].split(".")), 0, 0][:3]
 
 
+def bump_between(before: str, after: str) -> Bump:
+    """
+    >>> bump_between("1.2.0", "1.2.1"), bump_between("1.2.3", "2"), bump_between("1.0.0-rc1", "1.0.0")
+    ('patch', 'major', 'patch')
+    """
+    old, new = version_numbers(before), version_numbers(after)
+    differing = (bump for bump, first, second in zip(_BUMPS, old, new, strict=False) if first != second)
+    return next(differing, "none" if before == after else "patch")
+
+
+def claimed_bump(before: str, after: str) -> Bump:
+    """The same, except that a trial such as 1.0.0-rc1 promises nothing to its own final version."""
+    is_trial = "-" in before and before != after and version_numbers(before) == version_numbers(after)
+    return "major" if is_trial else bump_between(before, after)
+
+
+def is_enough(made: Bump, needed: Bump) -> bool:
+    return _BUMPS.index(made) <= _BUMPS.index(needed)
+
+
+def bumped(version: str, bump: Bump) -> str:
+    """
+    >>> bumped("1.2.3", "minor"), bumped("0.4", "major")
+    ('1.3.0', '1.0.0')
+    """
+    numbers, at = version_numbers(version), _BUMPS.index(bump)
+    return ".".join(map(str, [*numbers[:at], numbers[at] + 1, 0, 0][:3]))
+
+
+def predecessor(workspace: Workspace, version: str | None) -> Made | None:
+    """The highest version with lower numbers than this one, or the highest of all."""
+    lower = (
+        made
+        for made in remembered(workspace)
+        if not made.published
+        and (version is None or version_numbers(made.version) < version_numbers(version))
+    )
+    return max(
+        lower, key=lambda made: (_precedence(made.version), bool(folder_of(workspace, made))), default=None
+    )
+
+
 def _precedence(version: str) -> tuple[list[int], bool, list[str]]:
     """
     >>> sorted(["1.10.0", "1.9.1", "1.10.0-rc10", "1.10.0-rc2"], key=_precedence)
@@ -120,12 +163,10 @@ def has_made(workspace: Workspace, release: Release) -> bool:
     return any(made.seal == release.manifest.seal for made in entries)
 
 
-def has_selected(workspace: Workspace, release: Release) -> bool:
-    """Whether the workspace's current selection is this release, and so explains what that lacks."""
-    selected = {row.item for row in workspace.read(SELECTED)} if has_made(workspace, release) else set()
-    return len(selected) == release.manifest.contents.items and all(
-        item.id in selected for item, split in release.public_items() if not release.lacks_answers(split)
-    )
+def made_last(workspace: Workspace, release: Release) -> bool:
+    """Whether this is the workspace's latest release, so that its selection explains what that lacks."""
+    entries = remembered(workspace) if Workspace.exists(workspace.root) else []
+    return [made.seal for made in entries if not made.published][-1:] == [release.manifest.seal]
 
 
 def refuse_reuse(workspace: Workspace, manifest: Manifest) -> None:
