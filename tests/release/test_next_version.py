@@ -23,9 +23,12 @@ def relabel(workspace, placed, split):
     thing = item.turns[0].objects[0]
     label = next(each for each in scene.exhaustive if each != thing.label)
     idle = Patch(item.scene, "attribute", thing.key, "calm", "mood")
-    workspace.append(PATCHES, [idle, Patch(item.scene, "relabel", thing.key, label)])
+    workspace.append(PATCHES, [idle, Patch(item.scene, "relabel", thing.key, label, was=thing.label)])
     rebuild(workspace, RECIPE)
-    return item, f"corrected: relabel {thing.key} ({thing.label}) to {label}, in {scene.photo.file_name}"
+    return (
+        item,
+        f"corrected: in {scene.photo.file_name}, object {thing.key} ({thing.label}) is relabelled {label}",
+    )
 
 
 def selected(workspace):

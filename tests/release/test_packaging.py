@@ -57,7 +57,12 @@ def test_datasets_opens_it_alone_with_pictures_inside_turns(made, released, load
                 assert (picture is None) == (name is None)
                 if name:
                     assert isinstance(picture, Image.Image)
-                    assert picture.tobytes() == made.images.load(name).tobytes()
+                    assert (
+                        picture.tobytes()
+                        == Image.open(io.BytesIO(made.images.read(name, item.drawings)))
+                        .convert(picture.mode)
+                        .tobytes()
+                    )
                     compared += 1
     assert compared > 50
     assert {row["kind"] for row in load(alone, "concepts")["validation"]} == {"concept"}
@@ -68,8 +73,8 @@ def test_the_reader_gives_back_the_selection_its_scenes_and_its_pictures(made, r
     items = list(opened.items())
     assert set(items) == set(views.selected_items(made))
     assert set(opened.scenes()) == set(views.scenes(made, {item.scene for item, _ in items}))
-    for name in {name for item, _ in items for name in item.picture_names}:
-        assert opened.picture_bytes(name) == made.images.path(name).read_bytes()
+    for item, _ in items:
+        assert all(opened.picture_bytes(n) == made.images.read(n, item.drawings) for n in item.picture_names)
 
 
 def test_another_workspace_built_from_the_released_recipe_gives_the_same_bytes(corpus, released, tmp_path):

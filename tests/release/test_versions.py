@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from tests.release.sample import RECIPE, judge, make_workspace, rebuild
 from turnloom.errors import InputError
+from turnloom.files.pictures import png_bytes
 from turnloom.pipeline.releasing import release
 from turnloom.stages.release.selection.splits import Pin, Splitter
 from turnloom.stages.release.verification import verify
@@ -131,7 +132,7 @@ def test_additions_alone_are_minor_and_the_same_items_are_comparable(cli, worksp
 
 def test_other_pixels_under_the_same_name_are_a_change(cli, released, workspace):
     name = next(entry.name for entry in Release(released).pictures.values() if entry.origin == "edited")
-    workspace.images.load(name).rotate(180).save(workspace.images.path(name))
+    workspace.images.put(name, png_bytes(Release(released).picture(name).rotate(180)))
     assert "pictures drawn differently" in cli("release", "1.0.1", "--unreviewed", "-w", workspace.root).err
     release(workspace, "2.0.0", unreviewed=True)
     difference = cli("diff", "1.0.0", "2.0.0", "-w", workspace.root, "--json").json

@@ -55,6 +55,8 @@ def everything_in(folder):
 def secrets_of(made):
     """By route, what only the test split's items hold."""
 
+    drawn = [drawing for item, _ in views.selected_items(made) for drawing in item.drawings]
+
     def routes(items):
         turns = [turn for item in items for turn in item.turns]
         witnesses = [edge.witness for turn in turns for edge in turn.depends_on if edge.witness]
@@ -68,7 +70,7 @@ def secrets_of(made):
             "rubrics": {point for turn in turns for point in turn.rubric},
             "facts": {item.fact.id for item in items if item.fact},
             "scenes": {msgspec.json.encode(thing) for scene in scenes for thing in scene.objects},
-            "reference pictures": {made.images.path(name).read_bytes() for name in references},
+            "reference pictures": {made.images.read(name, drawn) for name in references},
             "drawings": {text for drawing in drawings for text in (drawing.name, drawing.spec)},
             "ids": {name for item in items for name in (item.id, item.lineage)},
             "source ids": {item.source.image_id for item in items},
@@ -85,9 +87,9 @@ def secrets_of(made):
         turn for item, split in selected if item.kind == "chain" or split != "test" for turn in item.turns
     ]
     public = as_bytes(turn.prompt for turn in shown).union(*map(as_bytes, others.values()))
-    public |= {made.images.path(name).read_bytes() for turn in shown for name in turn.images}
+    public |= {made.images.read(name, drawn) for turn in shown for name in turn.images}
     public |= {
-        made.images.path(n).read_bytes() for i, split in selected if split != "test" for n in i.picture_names
+        made.images.read(n, drawn) for i, split in selected if split != "test" for n in i.picture_names
     }
     # The rules hold every shipped template, whether or not an item uses it.
     public.add(msgspec.json.encode(shipped_wording()))
@@ -138,7 +140,7 @@ def test_the_key_gives_everything_back_and_only_it_proves_the_split(cli, made, w
     assert set(read_items(withheld.release, withheld.key)) == set(views.selected_items(made))
     opened = Release(withheld.release, withheld.key)
     for item, _ in opened.items():
-        assert all(opened.picture_bytes(n) == made.images.path(n).read_bytes() for n in item.picture_names)
+        assert all(opened.picture_bytes(n) == made.images.read(n, item.drawings) for n in item.picture_names)
 
     without, whole = verify(withheld.release), verify(withheld.release, withheld.key)
     assert without.ok and whole.ok

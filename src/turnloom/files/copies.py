@@ -50,7 +50,8 @@ def likely_pairs(signatures: Iterable[Signature]) -> list[tuple[int, int]]:
 
 
 def is_copy(one: Signature, other: Signature) -> bool:
-    first, second = (np.frombuffer(each.thumbnail, np.uint8).reshape(_SIDE, -1) for each in (one, other))
+    thumbnails = (np.frombuffer(each.thumbnail, np.uint8).reshape(_SIDE, -1) for each in (one, other))
+    first, second = (levels - levels.mean(dtype=np.float32) for levels in thumbnails)
     return _is_crop(first, second) or _is_crop(first, second[:, ::-1])
 
 
@@ -99,18 +100,18 @@ def _colours(small: NDArray[np.uint8]) -> Floats:
     )
 
 
-def _is_crop(first: NDArray[np.uint8], second: NDArray[np.uint8]) -> bool:
+def _is_crop(first: Floats, second: Floats) -> bool:
     return all(_correlation(first, second, cells) >= least for cells, least in _COMPARISONS)
 
 
-def _correlation(first: NDArray[np.uint8], second: NDArray[np.uint8], cells: int) -> float:
+def _correlation(first: Floats, second: Floats, cells: int) -> float:
     """How well the middle of `second` fits some window of `first`, which is sought one axis at a time."""
     down = across = _sampler(_MARGIN, _MARGIN, cells)
     middle, windows = down @ second @ across.T, _window_samplers(cells)
+    stacked = windows.reshape(-1, _SIDE)
     for _ in range(2):
-        across = windows[_fits(windows @ (down @ first).T, middle.T).argmax()]
-        fits = _fits(windows @ (first @ across.T), middle)
-        down = windows[fits.argmax()]
+        across = windows[_fits((stacked @ (down @ first).T).reshape(len(windows), -1), middle.T).argmax()]
+        down = windows[_fits((stacked @ (first @ across.T)).reshape(len(windows), -1), middle).argmax()]
     return float(_fits(_detail(down @ first @ across.T)[None], _detail(middle))[0])
 
 
@@ -120,8 +121,11 @@ def _detail(cells: Floats) -> Floats:
 
 
 def _fits(candidates: Floats, target: Floats) -> Floats:
-    rows = candidates.reshape(len(candidates), -1)
-    return _unit(rows - rows.mean(1, keepdims=True)) @ _unit((target - target.mean()).ravel())
+    """Each one's correlation with the target. Sums stand in for a centred copy, which takes thrice as long."""
+    rows, wanted = candidates.reshape(len(candidates), -1), target.ravel()
+    wanted = wanted - wanted.sum() / len(wanted)
+    squares = np.einsum("ij,ij->i", rows, rows) - np.einsum("ij->i", rows) ** 2 / len(wanted)
+    return rows @ wanted / ((np.sqrt(abs(squares)) + 1e-3) * (np.sqrt(wanted @ wanted) + 1e-3))
 
 
 def _unit(rows: Floats) -> Floats:

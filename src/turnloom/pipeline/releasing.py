@@ -138,8 +138,17 @@ def release(
             engine=engine,
         )
         _refuse_empty(selection, withhold, told)
+        images = workspace.images
+        if followed and followed.is_kept and followed.release:
+            drafting.keep_drawings(followed.release, images)
         material, tally = examine(
-            Examination(work, workspace.root.absolute(), settings, workspace.images.read, withhold),
+            Examination(
+                work,
+                workspace.root.absolute(),
+                settings,
+                images.read,
+                (withhold, images) if withhold else None,
+            ),
             [(stored_items(workspace, each.shards, each.splits), each.scenes) for each in selection.batches],
             views.scenes(workspace, set().union(*(batch.scenes for batch in selection.batches))),
             review_log(workspace),

@@ -44,24 +44,31 @@ class ImageStore:
             write_atomically(self._place(name), without_metadata(content))
 
     def read(self, name: str, drawings: Sequence[Drawing] = ()) -> bytes:
-        """The picture's file, fit to leave the workspace. Format 1 stored pictures with their metadata."""
-        return without_metadata(self.path(name, drawings).read_bytes())
+        """The picture's file, fit to leave the workspace. Format 1 stored pictures with their metadata.
+
+        A drawing that is not stored stays so, since storing a small one costs more than drawing it.
+        """
+        path = self._place(name)
+        return without_metadata(path.read_bytes()) if path.is_file() else self._drawn(name, drawings)
 
     def path(self, name: str, drawings: Sequence[Drawing] = ()) -> Path:
         """The picture's file. Pass the item's `drawings`, so that it can be drawn if it is one of them."""
         path = self._place(name)
         if not path.is_file():
-            spec = next((drawing.spec for drawing in drawings if drawing.name == name), None)
-            if spec is None:
-                raise InputError(f"{path} is missing. Ingest its corpus again to restore it.")
-            write_atomically(path, drawn_bytes(draw(spec, lambda photo: _decoded(self.path(photo))), name))
+            write_atomically(path, self._drawn(name, drawings))
         return path
 
     def load(self, name: str, drawings: Sequence[Drawing] = ()) -> Image.Image:
         return load_picture(self.path(name, drawings))
 
+    def _drawn(self, name: str, drawings: Sequence[Drawing]) -> bytes:
+        spec = next((drawing.spec for drawing in drawings if drawing.name == name), None)
+        if spec is None:
+            raise InputError(f"{self._place(name)} is missing. Ingest its corpus again to restore it.")
+        return drawn_bytes(draw(spec, lambda photo: _decoded(self.path(photo))), name)
+
     def _place(self, name: str) -> Path:
         match = _NAME.fullmatch(name)
         if match is None:
             raise InputError(f"{name!r} is not the name of a stored picture (images/<hash>.<extension>).")
-        return self._folder / match[1][:2] / match[1]
+        return self._folder / f"{match[1][:2]}/{match[1]}"

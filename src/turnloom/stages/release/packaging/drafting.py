@@ -27,11 +27,14 @@ from turnloom.records.manifest import (
 )
 from turnloom.records.scene import Scene
 from turnloom.stages.release.packaging.files import UNSEALED
+from turnloom.stages.release.packaging.licences import made_from
 from turnloom.stages.release.packaging.material import Material, rows_in
 from turnloom.stages.release.selection.candidates import Selection
 from turnloom.stages.release.selection.splits import Pin
 from turnloom.workspace import Workspace, views
 from turnloom.workspace.domain_rules import rule_counts
+from turnloom.workspace.images import ImageStore
+from turnloom.workspace.packaged import Release
 from turnloom.workspace.reviews import review_standing
 from turnloom.workspace.tables import DROPS, GROUNDED, SCENES, SOURCES
 
@@ -206,6 +209,14 @@ def draft_manifest(
 def rules_used(workspace: Workspace, material: Material, tally: Tally) -> tuple[RuleCounts, ...]:
     items = (row.item for row in rows_in(material.parts)) if tally.of("domain") else ()
     return rule_counts(workspace, items, material.rules)
+
+
+def keep_drawings(earlier: Release, images: ImageStore) -> None:
+    """Other versions of the libraries may draw other pixels, so then the earlier release's own are stored."""
+    for item, _ in earlier.items() if earlier.manifest.made_with != made_with() else ():
+        for name, source in made_from(item).items():
+            if source != name and not (source and earlier.manifest.by_reference) and name not in images:
+                images.put(name, earlier.picture_bytes(name))
 
 
 def made_with() -> dict[str, str]:

@@ -27,6 +27,7 @@ from turnloom.stages.release.packaging.material import (
 )
 from turnloom.workspace import Workspace
 from turnloom.workspace.executor import Engine, collector_paused
+from turnloom.workspace.images import ImageStore
 from turnloom.workspace.photographs import photos_of
 from turnloom.workspace.tables import ITEMS
 
@@ -41,7 +42,8 @@ class Examination:
     """The workspace or release that has them."""
     settings: ReleaseSettings
     picture: Pictures
-    withhold: str | None
+    withheld: tuple[str, ImageStore] | None = None
+    """A split whose pictures are stored at once: its key is written by one process, which should not draw."""
 
 
 def stored_items(workspace: Workspace, shards: Sequence[str], splits: Mapping[str, str]) -> Reader:
@@ -93,10 +95,9 @@ def _examine(
         tally.add(item, split, scene, is_proved=not problems(item, scene, rules[item.rules]))
         entries = {entry.name: entry for entry in picture_entries(item, split, photos, how.settings)}
         rows.append(Row(item, split, list(entries.values())).placed())
-        # One process writes the key, and should find its pictures drawn.
-        for drawing in item.drawings if split == how.withhold else ():
-            if drawing.name in entries:
-                how.picture(drawing.name, item.drawings)
+        if how.withheld and how.withheld[0] == split:
+            for name in item.picture_names:
+                how.withheld[1].path(name, item.drawings)
     return rows, tally.counts
 
 

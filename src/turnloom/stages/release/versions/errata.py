@@ -66,8 +66,7 @@ def draft_errata(
     picture = (
         workspace.images.read if before.by_reference else partial(_released_picture, folder, key, scratch)
     )
-    withhold = before.withheld.split if before.withheld and before.by_reference else None
-    how = Examination(scratch, folder, replace(stated, licence=before.licence), picture, withhold)
+    how = Examination(scratch, folder, replace(stated, licence=before.licence), picture)
     portions = items.portion(range(len(items))).cut(_ITEMS_PER_JOB)
     batches = [(portion.__iter__, {item.scene for item, _ in portion}) for portion in portions]
     scenes = earlier.scenes(set().union(*(keys for _, keys in batches)))

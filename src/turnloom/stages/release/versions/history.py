@@ -143,17 +143,6 @@ class _Causes:
 
 
 def _in_words(patch: Patch, scene: Scene | None) -> str:
-    """
-    >>> _in_words(Patch("ab12", "attribute", "7", "red", "color"), None)
-    'attribute 7 color to red, in ab12'
-    """
-    label = (
-        next((f"({thing.label})" for thing in scene.objects if thing.key == patch.target), "")
-        if scene
-        else ""
-    )
-    value = f"to {patch.value}" if patch.value and patch.action not in ("add", "incomplete") else patch.value
-    box = f"at {list(patch.box)}" if patch.box else ""
-    words = " ".join(filter(None, (patch.action, patch.target, label, patch.attribute, value, box)))
     photos = dict(zip(scene.key.split("+"), scene.photos, strict=False)) if scene else {}
-    return f"{words}, in {(patch.scene in photos and photos[patch.scene].file_name) or patch.scene}"
+    picture = (patch.scene in photos and photos[patch.scene].file_name) or patch.scene
+    return f"in {picture}, {patch.in_words}" + (f" ({patch.note})" if patch.note else "")
