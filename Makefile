@@ -19,7 +19,7 @@ test: setup
 
 test-cuda: setup
 	$(BIN)/pytest -m cuda tests/filter
-	$(BIN)/python benchmarks/filter_speed.py "$${TURNLOOM_TEST_DATA:-../shared/data}" --device cuda
+	$(BIN)/python -m benchmarks.filter_speed "$${TURNLOOM_TEST_DATA:-../shared/data}" --device cuda --pictures 5000
 
 lint: setup
 	$(BIN)/ruff check .

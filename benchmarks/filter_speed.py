@@ -1,257 +1,282 @@
-"""The filter's speed on the premises of a real build, against plain ways to run the same models.
+"""The speed of `ground` and `filter`, from files to stored outcomes, on COCO val repeated under new names.
 
-    python benchmarks/filter_speed.py DATA [--device D] [--precision P] [--corpus NAME] [--pictures N]
+    python -m benchmarks.filter_speed DATA [--device D] [--pictures N] [--stand-ins] [--folder F]
 
-Every path is charged for the same distinct probes, so sharing a premise among items earns nothing.
-The detector's probe is one pass over a view, whatever the number of labels that are looked for in it.
-Reading the pictures is counted. Loading the models and encoding the matcher's captions happen once in a
-run, and are left out. The paths take turns in each round, so a busy machine slows them alike. The plain
-paths are timed on a sample of each round's probes and scaled up.
+Each command runs in a new process with no readings stored, and is set beside two other ways to get the
+same readings: the ceiling, which is the same networks alone on ready tensors in full batches, and plain
+batched transformers, timed on a sample and scaled up. Then decisions are compared with float32's.
+
+With --stand-ins the networks cost nothing, which shows what the host side can carry, on one core and on
+two. Starting up is then stated apart. Wall times need a quiet machine.
 """
 
 import argparse
+import json
+import shutil
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack, contextmanager, nullcontext
+from importlib import import_module
+from multiprocessing import get_context
 from pathlib import Path
+from random import Random
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 import numpy as np
-import torch
-from filter_planting import CORPORA, scenes_of
-from torch.utils.flop_counter import FlopCounterMode, sdpa_flop_count
-from transformers import AutoProcessor, BlipForQuestionAnswering
+import psutil
 
-from turnloom import progress
-from turnloom.models.batching import Worker, run_batches
-from turnloom.models.devices import find_hardware
-from turnloom.models.kernels import Int8Linear
-from turnloom.models.roles import Answerer, Detector, Reader, Runtime
-from turnloom.models.specs import load_backend
+import turnloom
+from turnloom.models.hosting import LocalHost, ModelName
+from turnloom.models.readings import Prepared
+from turnloom.models.roles import Answerer, Detector, Matcher, Runtime
 from turnloom.records.filtering import FilterSettings
-from turnloom.records.recipe import Recipe
-from turnloom.stages.building.recipes import LoadedRecipe
-from turnloom.stages.building.stage import build
-from turnloom.stages.filter.page import percent
 from turnloom.stages.filter.scorer import DEFAULT_MODEL, PremiseScorer
 from turnloom.stages.filter.shards import item_shards, read_premises
 from turnloom.stages.filter.thresholds import DEFAULT_THRESHOLDS
-from turnloom.statistics.cluster_robust import numbered, share_estimate
-from turnloom.workspace.executor import IN_PROCESS
+from turnloom.workspace import Workspace, views
+from turnloom.workspace.executor import Engine
+from turnloom.workspace.tables import GROUNDED, OUTCOMES
 
-TUNED, ONE_CALL, BATCHED = "tuned", "one float32 call per probe", "plain bfloat16 batches"
-SHARED = "bfloat16, picture encoded once"
-SAMPLED_CALLS = 2
-
-
-class Stock:
-    """BLIP-VQA through transformers alone."""
-
-    def __init__(self, hardware, load):
-        self.hardware, self.load = hardware, load
-        self.processor = AutoProcessor.from_pretrained(DEFAULT_MODEL)
-        self.model = BlipForQuestionAnswering.from_pretrained(DEFAULT_MODEL)
-        hardware.place(self.model)
-
-    def generate(self, picture, probe):
-        """As on the model card."""
-        inputs = self.processor(self.load(picture), probe[1].question, return_tensors="pt")
-        return self.model.generate(**inputs.to(self.hardware.device), max_new_tokens=6).cpu()
-
-    def batch(self, picture, probes, shared=False):
-        """The first token's chances. With `shared`, the picture is encoded once and not for each probe."""
-        pictures = [self.load(picture)] * (1 if shared else len(probes))
-        inputs = self.processor(
-            pictures, [probe.question for _, probe in probes], padding=True, return_tensors="pt"
-        )
-        pixels, ids, mask = (
-            self.hardware.send(inputs[key]) for key in ("pixel_values", "input_ids", "attention_mask")
-        )
-        seen = self.model.vision_model(pixels)[0].expand(len(probes), -1, -1)
-        asked = self.model.text_encoder(ids, attention_mask=mask, encoder_hidden_states=seen)[0]
-        start = torch.full_like(ids[:, :1], self.model.decoder_start_token_id)
-        reply = self.model.text_decoder(start, encoder_hidden_states=asked, encoder_attention_mask=mask)
-        return reply.logits[:, 0].float().softmax(-1).cpu()
+SPECS = {Answerer: DEFAULT_MODEL, Detector: FilterSettings().detector, Matcher: FilterSettings().matcher}
+IMPORTED_BY_WORKERS = ("torch", "turnloom.stages.filter", "turnloom.stages.ground.stage")
+VIEWS_IN_MEMORY = 2048
 
 
-class Paths:
-    """The ways to run one model. For the detector and the matcher, the plain ones use our own back ends."""
-
-    def __init__(self, model, arguments, load):
-        self.load, self.stock = load, None
-        tuned, full, half = (
-            find_hardware(arguments.device, one)[0] for one in (arguments.precision, "float32", "bfloat16")
-        )
-        self.tuned, self.full = (Worker(load_backend(model.checkpoint, h), h.batch) for h in (tuned, full))
-        if isinstance(model, Answerer):
-            self.stock = Stock(full, load), Stock(half, load)
-        else:
-            self.half = Worker(load_backend(model.checkpoint, half), half.batch)
-
-    def run(self, worker, asked):
-        return list(run_batches([worker], asked, self.load))
-
-    def one_call(self, picture, probe):
-        return (
-            self.stock[0].generate(picture, probe) if self.stock else self.run(self.full, {picture: [probe]})
-        )
-
-    def batched(self, picture, probes):
-        if self.stock:
-            return self.stock[1].batch(picture, probes)
-        rows = {number: [probe] for number, probe in enumerate(probes)}
-        return list(run_batches([self.half], rows, lambda _: self.load(picture)))
-
-    def seconds(self, asked):
-        """For each path, the wall and processor seconds that all of `asked` takes."""
-        total = sum(map(len, asked.values()))
-        picture, probes = min(asked.items(), key=lambda pair: abs(len(pair[1]) - total / len(asked)))
-        if probes[0][0].crop:
-            # Each of these encodes the captions that it has not met.
-            self.run(self.tuned, asked), self.run(self.full, {picture: probes}), self.batched(picture, probes)
-        calls = [timed(self.one_call, picture, probe) for probe in probes[:SAMPLED_CALLS]]
-        times = {
-            TUNED: timed(self.run, self.tuned, asked),
-            ONE_CALL: np.mean(calls, axis=0) * total,
-            BATCHED: timed(self.batched, picture, probes) * total / len(probes),
-        }
-        if self.stock:
-            times[SHARED] = timed(self.stock[1].batch, picture, probes, True) * len(asked)
-        return times
-
-    def operations(self, asked):
-        attention = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu
-        mapping = {attention: lambda q, k, v, *_, **__: sdpa_flop_count(q, k, v)}
-        if next(iter(asked.values()))[0][0].crop:
-            self.run(self.full, asked)
-        with FlopCounterMode(display=False, custom_mapping=mapping) as counter:
-            self.run(self.full, asked)
-        return counter.get_total_flops()
+def make_workspace(data, root, size):
+    source = json.loads((data / "coco/annotations/instances_val2017.json").read_bytes())
+    boxes, images, annotations = defaultdict(list), [], []
+    for box in source["annotations"]:
+        boxes[box["image_id"]].append(box)
+    with TemporaryDirectory() as scratch:
+        for number in range(size or len(source["images"])):
+            image = source["images"][number % len(source["images"])]
+            # Bytes after a JPEG's end give it another name, and the same pixels.
+            content = (data / "coco/val2017" / image["file_name"]).read_bytes() + b"%d" % number
+            Path(scratch, f"{number}.jpg").write_bytes(content)
+            images.append({"id": number, "file_name": f"{number}.jpg"})
+            annotations += [box | {"image_id": number} for box in boxes[image["id"]]]
+        annotations = [box | {"id": number} for number, box in enumerate(annotations)]
+        corpus = {"categories": source["categories"], "images": images, "annotations": annotations}
+        Path(scratch, "instances.json").write_text(json.dumps(corpus))
+        turnloom.ingest(root, Path(scratch, "instances.json"), exhaustive=True)
+    turnloom.build(root)
 
 
-def timed(function, *arguments):
-    """Wall and processor seconds."""
-    start = np.array([time.perf_counter(), time.process_time()])
-    function(*arguments)
-    return np.array([time.perf_counter(), time.process_time()]) - start
+def forget(root):
+    shutil.rmtree(root / "readings", ignore_errors=True)
+    shutil.rmtree(root / "tables" / GROUNDED.name, ignore_errors=True)
+    workspace = Workspace(root)
+    workspace.commit({(GROUNDED, part): [] for part in workspace.parts(GROUNDED)})
 
 
-def matrix_rate(hardware):
-    """The best of many products of the size that dominates an image encoder, in operations a second."""
-    rows = 577 * hardware.batch
-    layer = torch.nn.Sequential(torch.nn.Linear(768, 3072))
-    hardware.place(layer, layer)
-    if isinstance(layer[0], Int8Linear):
-        product, inputs = (
-            layer[0].multiply,
-            (torch.randint(255, (rows, 768), dtype=torch.uint8), hardware.dtype),
-        )
-    else:
-        product, inputs = layer, (hardware.send(torch.randn(rows, 768)),)
-    fastest = np.min([timed(lambda: float(product(*inputs)[0, 0])) for _ in range(20)], axis=0)
-    return 2 * rows * 768 * 3072 / np.maximum(fastest, 1e-9)
+def clocks():
+    """Wall seconds, this process's processor seconds, and those of it and its workers."""
+    workers = sum(sum(child.cpu_times()[:2]) for child in psutil.Process().children(recursive=True))
+    return np.array([time.perf_counter(), time.process_time(), time.process_time() + workers])
 
 
-def compare(times):
-    """The gain over each plain path, with a bootstrap interval over the rounds."""
-    fast = times[TUNED]
-    used = np.flatnonzero(fast[:, 0])
-    draws = np.random.default_rng(0).choice(used, size=(2000, len(used)))
-    for path, slow in times.items():
-        if path != TUNED:
-            bounds = np.quantile(slow[draws].sum(1) / fast[draws].sum(1), [0.025, 0.975], axis=0)
-            cells = zip(("wall", "processor"), slow.sum(0) / fast.sum(0), *bounds, strict=True)
-            print(f"  against {path:<32}", *("{} {:.1f}x ({:.1f} to {:.1f})  ".format(*c) for c in cells))
+def in_new_process(function, *arguments):
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
 
 
-def time_model(model, rounds, arguments, load):
-    """For each path, its wall and processor seconds in each round."""
-    paths, times = Paths(model, arguments, load), defaultdict(lambda: np.zeros((len(rounds), 2)))
-    used = [(number, asked) for number, asked in enumerate(rounds) if asked]
-    paths.seconds(dict(list(used[0][1].items())[:1]))
-    for number, asked in progress.track(used, f"Timing {model.checkpoint.name}"):
-        for path, seconds in paths.seconds(asked).items():
-            times[path][number] = seconds
-    pictures = sum(map(len, rounds))
-    each = times[TUNED].sum(0) / pictures
-    probes = sum(len(one) for asked in rounds for one in asked.values()) / pictures
-    print(
-        f"{model.checkpoint.name}, for each of {pictures} pictures: {probes:.1f} probes, "
-        f"{each[0]:.2f} s of wall time and {each[1]:.2f} s of processor time"
-    )
-    compare(times)
-    hardware = find_hardware(arguments.device, arguments.precision)[0]
-    if isinstance(model, Detector) and hardware.precision == "int8":
-        hardware = find_hardware(arguments.device, str(hardware.dtype).removeprefix("torch."))[0]
-    number, asked = used[0]
-    rates = paths.operations(asked) / times[TUNED][number]
-    for clock, ours, best in zip(("wall", "processor"), rates, matrix_rate(hardware), strict=True):
-        print(
-            f"  {ours / 1e9:.0f} Gop/s of {clock} time, {ours / best:.0%} of the "
-            f"{hardware.precision} matrix rate ({best / 1e9:.0f})",
-            flush=True,
-        )
-    return times
+def stop_workers():
+    from joblib.externals.loky import get_reusable_executor
+
+    get_reusable_executor(reuse=True).shutdown(kill_workers=True)
 
 
-def compare_decisions(workspace, items, arguments):
-    outcomes = []
-    for precision in (arguments.precision, "float32"):
-        scorer = PremiseScorer(FilterSettings(precision=precision), Runtime(workspace, arguments.device))
-        found = scorer.score(premise for item in items for premise in item.premises)
-        weakest = (
-            DEFAULT_THRESHOLDS.weakest(f for premise in item.premises for f in found[premise])
-            for item in items
-        )
-        outcomes.append(np.array([DEFAULT_THRESHOLDS.outcome(finding) for finding in weakest]))
-    pictures, (fast, exact) = numbered(item.group for item in items), outcomes
-    print(f"Decisions that equal float32's, on {len(items)} items of {len(set(pictures))} pictures")
-    print("  reject or not:", percent(share_estimate((fast == "reject") == (exact == "reject"), pictures)))
-    print("  all three outcomes:", percent(share_estimate(fast == exact, pictures)))
+def run_command(command, root, device):
+    """Its seconds since the process began."""
+    getattr(turnloom, command)(root, device=device)
+    seconds = clocks()
+    stop_workers()
+    return np.array([time.time() - psutil.Process().create_time(), *seconds[1:]])
 
 
-def queries_by_model(workspace, items, arguments):
-    """The distinct queries that filtering these items puts to each model."""
-    asked, read = defaultdict(dict), Reader.read
+def run_with_stand_ins(command, root, cores):
+    """The seconds of starting up, and of the command."""
+    psutil.Process().cpu_affinity(psutil.Process().cpu_affinity()[:cores])
+    start = clocks()
+    from benchmarks.stand_ins import stand_ins
 
-    def recording(model, queries):
-        asked[model].update(dict.fromkeys(queries))
-        return read(model, queries)
+    with stand_ins():
+        host = LocalHost("cpu")
+        for role, spec in SPECS.items():
+            host.load(ModelName(role.role, spec, "auto"))
+        Engine(workers=cores).run(lambda _: all(map(import_module, IMPORTED_BY_WORKERS)), range(cores), "")
+        started = clocks()
+        with patch("turnloom.models.actors.LocalHost", lambda device: host):
+            getattr(turnloom, command)(root, workers=cores)
+    seconds = started - start, clocks() - started
+    stop_workers()
+    return seconds
 
-    scorer = PremiseScorer(
-        FilterSettings(precision=arguments.precision), Runtime(workspace, arguments.device)
-    )
-    with patch.object(Reader, "read", recording):
-        scorer.score(premise for item in items for premise in item.premises)
+
+def stored_queries(workspace, device, names):
+    """For each role, the picture, view and queries of each view that has readings."""
+    asked = {}
+    for role, spec in SPECS.items():
+        by_view = defaultdict(list)
+        for picture, known in role(spec, Runtime(workspace, device)).cache.read(names).items():
+            for view, query in known:
+                by_view[picture, view].append(query)
+        asked[role] = [(*shown, queries) for shown, queries in by_view.items()]
     return asked
 
 
-def measure(workspace, arguments):
-    hardware, load = find_hardware(arguments.device, arguments.precision)[0], workspace.images.load
-    items = [
-        item for shard in item_shards(workspace) for item in read_premises(workspace, shard) if item.premises
-    ]
-    pictures = list(dict.fromkeys(item.premises[0].picture for item in items))[: arguments.pictures]
-    items = [item for item in items if item.premises[0].picture in pictures]
-    asked = queries_by_model(workspace, items, arguments)
-    groups = np.array_split(pictures, max(1, len(pictures) // min(hardware.batch, 16)))
-    premises = sum(len(item.premises) for item in items)
-    print(f"{hardware.device}, {hardware.precision}, {torch.get_num_threads()} threads, {len(groups)} rounds")
-    print(f"{len(items)} items on {len(pictures)} pictures rest on {premises} premises, counting repeats")
-    together = dict.fromkeys((TUNED, ONE_CALL, BATCHED), 0)
-    for model, queries in asked.items():
-        by_picture = defaultdict(list)
-        for picture, view, query in queries:
-            by_picture[picture].append((view, query))
-        rounds = [{one: by_picture[one] for one in group.tolist() if one in by_picture} for group in groups]
-        times = time_model(model, rounds, arguments, load)
-        together = {path: total + times[path] for path, total in together.items()}
-    wall, processor = together[TUNED].sum(0) / len(pictures)
-    print(
-        f"These models together: {wall:.2f} s of wall time and {processor:.2f} s of processor time a picture"
+def describe(asked, pictures):
+    return "; ".join(
+        f"{role.role} {len(own) / pictures:.2f} views, {sum(len(q) for *_, q in own) / pictures:.1f} queries"
+        for role, own in asked.items()
+        if own
     )
-    compare(together)
-    compare_decisions(workspace, items, arguments)
+
+
+def measure_host(workspace, names, probed):
+    for command, pictures in (("ground", len(names)), ("filter", probed)):
+        print(f"{command}, on {pictures:,} pictures")
+        walls = []
+        for cores in (1, 2):
+            forget(workspace.root)
+            start, (wall, main, total) = in_new_process(run_with_stand_ins, command, workspace.root, cores)
+            walls.append(wall)
+            print(
+                f"  {cores} core(s): {pictures / wall:.0f} pictures a second,"
+                f" {pictures / total:.0f} a processor-second;"
+                f" the main process {main / pictures * 1000:.2f} ms a picture, {main / total:.1%} of all;"
+                f" {start[2]:.0f} processor-seconds to start up",
+                flush=True,
+            )
+        print(f"  two cores against one: {walls[0] / walls[1]:.2f} times")
+        print("  for each picture:", describe(stored_queries(workspace, "cpu", names), pictures))
+
+
+@contextmanager
+def timing(seconds, hardware):
+    """Adds to `seconds` the wall and processor time that the block and the device take."""
+    import torch
+
+    wait = torch.cuda.synchronize if hardware.device.type == "cuda" else lambda _: None
+    wait(hardware.device)
+    start = np.array([time.perf_counter(), time.process_time()])
+    yield
+    wait(hardware.device)
+    seconds += np.array([time.perf_counter(), time.process_time()]) - start
+
+
+def ceiling(role, asked, workspace, hardware):
+    from turnloom.models.batching import Batcher
+    from turnloom.models.specs import find_checkpoint, load_backend
+
+    batcher = Batcher(lambda one: load_backend(find_checkpoint(SPECS[role], role.role), one), hardware)
+    backend, pictures, seconds = batcher.backend, Runtime(workspace).pictures, np.zeros(2)
+
+    for start in range(0, len(asked), VIEWS_IN_MEMORY):
+        ready = [
+            Prepared(pictures.pixels(name, view, backend.sizing), queries)
+            for name, view, queries in asked[start : start + VIEWS_IN_MEMORY]
+        ]
+        if hardware.device.type == "cuda":  # It chooses its kernels when it first meets a shape.
+            list(batcher.read(ready))
+        with ExitStack() as patches:
+            for name in (name for name in vars(type(backend)) if name.startswith("run")):
+                timed = timing(seconds, hardware)(getattr(backend, name))
+                patches.enter_context(patch.object(backend, name, timed))
+            list(batcher.read(ready))
+    return seconds
+
+
+def plain(role, asked, workspace, hardware):
+    """As the model cards do it, in batches: the stock processor and model, and a row for each question."""
+    import torch
+    import transformers
+
+    from turnloom.models.backends.detr import without_timm
+    from turnloom.models.pixels import edges
+    from turnloom.models.specs import find_checkpoint, load_model, load_part
+
+    checkpoint, on_gpu = find_checkpoint(SPECS[role], role.role), hardware.device.type == "cuda"
+    dtype = hardware.dtype if on_gpu else torch.float32
+    kind = {Answerer: "BlipForQuestionAnswering", Detector: "DetrForObjectDetection", Matcher: "SiglipModel"}
+    options = without_timm(checkpoint) if role is Detector else {}
+    model = load_model(getattr(transformers, kind[role]), checkpoint, **options).to(hardware.device, dtype)
+    processor = load_part(transformers.AutoProcessor, checkpoint)
+
+    def run(rows):
+        pictures = [workspace.images.load(name) for name, _, _ in rows]
+        pictures = [one.crop(edges(row[1].crop, one.size)) for one, row in zip(pictures, rows, strict=True)]
+        if role is Answerer:
+            given = {"text": [probe.question for *_, probe in rows], "padding": True}
+        elif role is Matcher:
+            given = {"text": sorted({one for *_, own in rows for one in own}), "padding": "max_length"}
+        else:
+            given = {"size": {"shortest_edge": 480, "longest_edge": 640}}
+        inputs = processor(images=pictures, return_tensors="pt", **given).to(hardware.device, dtype)
+        return model.generate(**inputs, max_new_tokens=1) if role is Answerer else model(**inputs)
+
+    rows = [(name, view, query) for name, view, queries in asked for query in queries]
+    size, seconds = (32 if on_gpu else 4), np.zeros(2)
+    batches = [Random(seed).choices(rows, k=size) for seed in range(8 if on_gpu else 1)]
+    with torch.inference_mode():
+        if on_gpu:
+            run(batches[0])
+        with timing(seconds, hardware):
+            for batch in batches:
+                run(batch)
+    return seconds * len(rows) / (size * len(batches))
+
+
+def measure_models(workspace, names, device):
+    import torch
+
+    from turnloom.models.devices import find_hardware
+
+    hardware = find_hardware(device)[0]
+    where = torch.cuda.get_device_name(hardware.device) if hardware.device.type == "cuda" else "processor"
+    print(f"{where}, {hardware.precision}, {len(names):,} pictures. Seconds of wall and of processor time:")
+
+    def show(what, seconds):
+        print(f"  {what:<42}{seconds[0]:8.1f}{seconds[-1]:8.1f}", flush=True)
+        return np.array([seconds[0], seconds[-1]])
+
+    forget(workspace.root)
+    whole = sum(
+        show(one, in_new_process(run_command, one, workspace.root, str(hardware.device)))
+        for one in ("ground", "filter")
+    )
+    print(f"  {len(names) / whole[0]:.2f} pictures a second, {whole[1] / len(names):.3f} processor-s each")
+    asked = stored_queries(workspace, str(hardware.device), names)
+    print("  for each picture:", describe(asked, len(names)))
+    for way in (ceiling, plain):
+        other = sum(
+            show(f"{way.__name__}: {SPECS[role]}", way(role, own, workspace, hardware))
+            for role, own in asked.items()
+            if own
+        )
+        print(
+            "  the commands' speed against that: {:.2f} by wall time, {:.2f} by processor time".format(
+                *other / whole
+            )
+        )
+
+
+def compare_decisions(workspace, items, device):
+    scorer = PremiseScorer(FilterSettings(precision="float32"), Runtime(workspace, device))
+    scores = scorer.score(one for item in items for one in item.premises)
+    ours = {one.item: one.outcome for one in workspace.read(OUTCOMES)}
+    pairs = Counter(
+        (ours[item.id], DEFAULT_THRESHOLDS.outcome(weakest))
+        for item in items
+        for weakest in [DEFAULT_THRESHOLDS.weakest(s for one in item.premises for s in scores[one])]
+    )
+    rejection = sum(count for (a, b), count in pairs.items() if (a == "reject") == (b == "reject"))
+    outcome = sum(count for (a, b), count in pairs.items() if a == b)
+    print(
+        f"Of {len(items):,} chains, float32 agrees on rejecting {rejection:,}, and on the outcome {outcome:,}"
+    )
 
 
 def main():
@@ -260,16 +285,26 @@ def main():
     )
     parser.add_argument("data", type=Path)
     parser.add_argument("--device")
-    parser.add_argument("--precision", default="auto", choices=("auto", "bfloat16", "float16", "int8"))
-    parser.add_argument("--workspace", type=Path, help="keeps the readings whose decisions are compared")
-    parser.add_argument("--corpus", choices=CORPORA, default="coco-val")
-    parser.add_argument("--pictures", type=int, help="use only the first so many")
+    parser.add_argument("--pictures", type=int, help="default: each of COCO val's once")
+    parser.add_argument("--stand-ins", action="store_true")
+    parser.add_argument("--folder", type=Path, help="keeps the built workspace for the next run")
     arguments = parser.parse_args()
-    progress.enable()
-    with TemporaryDirectory() as scratch, torch.no_grad():
-        workspace, _ = scenes_of(arguments.data, arguments.workspace or Path(scratch), arguments.corpus)
-        build(workspace, LoadedRecipe(Recipe()), engine=IN_PROCESS)
-        measure(workspace, arguments)
+    with nullcontext(arguments.folder) if arguments.folder else TemporaryDirectory() as folder:
+        root = Path(folder, f"pictures-{arguments.pictures or 'once'}")
+        if not Workspace.exists(root):
+            make_workspace(arguments.data, root, arguments.pictures)
+            stop_workers()
+        workspace = Workspace.open(root)
+        forget(root)
+        names = [scene.photo.name for scene in views.scenes(workspace)]
+        items = [
+            one for shard in item_shards(workspace) for one in read_premises(workspace, shard) if one.premises
+        ]
+        if arguments.stand_ins:
+            measure_host(workspace, names, len({one.picture for item in items for one in item.premises}))
+        else:
+            measure_models(workspace, names, arguments.device)
+            compare_decisions(workspace, items, arguments.device)
 
 
 if __name__ == "__main__":

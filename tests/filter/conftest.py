@@ -3,7 +3,7 @@ from functools import cache
 import pytest
 
 from tests.filter.samples import DETR
-from turnloom.models import roles
+from turnloom.models import hosting
 from turnloom.models.devices import find_hardware
 from turnloom.models.specs import find_checkpoint, load_backend
 from turnloom.workspace import Workspace
@@ -20,7 +20,7 @@ def loads(monkeypatch):
         names.append(checkpoint.name)
         return _load_once(checkpoint, hardware)
 
-    monkeypatch.setattr(roles, "load_backend", load)
+    monkeypatch.setattr(hosting, "load_backend", load)
     return names
 
 

@@ -6,6 +6,8 @@ import msgspec
 from PIL import Image
 
 from turnloom.files.pictures import png_bytes
+from turnloom.models.pixels import Pictures
+from turnloom.models.readings import WHOLE, Prepared
 from turnloom.records.item import Item
 from turnloom.records.recipe import BuiltRecipe, Recipe
 from turnloom.records.scene import Source
@@ -24,6 +26,10 @@ def photo(name):
     return Image.open(files("turnloom.sample") / "corpus" / "pictures" / f"{name}.jpg").convert("RGB")
 
 
+def prepared(model, picture, queries):
+    return Prepared(Pictures(lambda _: picture).pixels("", WHOLE, model.sizing), queries)
+
+
 def stored(workspace, picture):
     return workspace.images.add(png_bytes(picture), "png")
 
@@ -39,6 +45,10 @@ def item(name, picture, *premises, task="describe", scene=None):
         photo=picture,
         premises=premises,
     )
+
+
+def commit(workspace, table, part, *shards):
+    workspace.commit({(table, part): [workspace.write_shard(table, rows) for rows in shards]})
 
 
 def outcomes(workspace):

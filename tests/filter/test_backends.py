@@ -2,7 +2,7 @@ import pytest
 import torch
 from transformers import AutoProcessor
 
-from tests.filter.samples import ASTRONAUT, BLIP, DETR, SIGLIP, SMOL, photo, stored
+from tests.filter.samples import ASTRONAUT, BLIP, DETR, SIGLIP, SMOL, photo, prepared, stored
 from turnloom.errors import InputError
 from turnloom.models.devices import find_hardware
 from turnloom.models.kernels import Int8Linear
@@ -17,18 +17,18 @@ HAS_INT8 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
 
 
 def read(model, picture, probes):
-    return model.read([Prepared(model.prepare(picture), probes)])[0]
+    return model.read([prepared(model, picture, probes)])[0]
 
 
 def test_blip_replies_as_transformers_does_whatever_shares_the_batch(backend):
     blip, question = backend(BLIP, "float32"), "where is the spoon?"
     views = [
-        Prepared(blip.prepare(photo("chelsea")), CAT_PROBES),
-        Prepared(blip.prepare(photo("coffee")), [Probe(question)]),
+        prepared(blip, photo("chelsea"), CAT_PROBES),
+        prepared(blip, photo("coffee"), [Probe(question)]),
     ]
     (cat, giraffe, count), (ours,) = blip.read(views)
     processor = AutoProcessor.from_pretrained(BLIP)
-    inputs = processor(photo("coffee"), question, return_tensors="pt")
+    inputs = processor(views[1].pixels, question, return_tensors="pt")
     stock = blip._model.generate(**inputs, max_new_tokens=6, output_logits=True, return_dict_in_generate=True)
     steps = torch.cat(stock.logits).softmax(-1).amax(1)
     assert ours.reply == processor.decode(stock.sequences[0], skip_special_tokens=True)
@@ -68,13 +68,23 @@ def test_fast_layers_and_attention_give_what_plain_ones_do(precision):
 
 
 def test_the_detector_finds_the_one_person_where_she_is(backend):
-    (everything,) = read(backend(DETR), photo("astronaut"), [None])
+    everything = read(backend(DETR), photo("astronaut"), [None])[0].detections(photo("astronaut").size)
     person, dog = ([one for one in everything if one.label == label] for label in ("person", "dog"))
     assert found_at(person, ASTRONAUT) > 2 > -2 > found_at(person, (450, 0, 50, 50))
     assert sum(odds > 2 for odds in instances(person, 9)) == 1
     assert found_at(dog, None) < -2
     assert found_instead(everything, "dog", ASTRONAUT) > 2
     assert found_instead(everything, "woman", ASTRONAUT) == 0
+
+
+def test_the_detector_in_bfloat16_stays_close_to_float32(backend):
+    picture = photo("chelsea")
+    half, exact = (
+        read(backend(DETR, one), picture, [None])[0].detections(picture.size)[0]
+        for one in ("bfloat16", "float32")
+    )
+    assert (half.label, exact.label) == ("cat", "cat") and half.score != exact.score
+    assert half.score == pytest.approx(exact.score, abs=0.02) and half.box == pytest.approx(exact.box, abs=5)
 
 
 def test_siglip_weighs_captions_and_declines_open_questions(backend):
@@ -86,7 +96,7 @@ def test_siglip_weighs_captions_and_declines_open_questions(backend):
 def test_a_chat_model_gives_the_same_readings_from_its_prefix_cache(backend, monkeypatch):
     chat, probes = backend(SMOL, "float32"), [*CAT_PROBES, Probe("which animal is this?")]
     assert chat.shares_prefix
-    view = Prepared(chat.prepare(photo("chelsea")), probes)
+    view = prepared(chat, photo("chelsea"), probes)
     cat, giraffe, count, animal = chat.read([view])[0]
     assert cat.chance("yes") > cat.chance("no") and giraffe.chance("yes") < giraffe.chance("no")
     assert count.chance("1") == max(count.chances)
@@ -124,7 +134,13 @@ def test_a_mirrored_picture_s_boxes_come_back_where_the_things_are(workspace):
 
 @pytest.mark.parametrize(
     ("spec", "role"),
-    [("openai:gpt", "answerer"), ("python:a:b", "detector"), (BLIP, "matcher"), (f"hf:{DETR}", "chat model")],
+    [
+        ("imug:http://localhost", "answerer"),
+        ("openai:gpt", "matcher"),
+        ("python:a:b", "detector"),
+        (BLIP, "matcher"),
+        (f"hf:{DETR}", "chat model"),
+    ],
 )
 def test_a_spec_that_cannot_serve_a_role_is_refused_by_name(spec, role):
     with pytest.raises(InputError, match=f"The {role} cannot be '{spec}'"):

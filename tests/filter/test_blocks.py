@@ -2,10 +2,8 @@ import psutil
 import pytest
 from msgspec.structs import replace
 
-from tests.filter.samples import SIGLIP, item, outcomes, photo, stored, use_settings
+from tests.filter.samples import SIGLIP, commit, item, outcomes, photo, stored, use_settings
 from turnloom.models import actors
-from turnloom.models.readings import WHOLE, Probe, Reading
-from turnloom.models.roles import Answerer, Runtime
 from turnloom.records.filtering import FilterSettings
 from turnloom.records.patch import Patch
 from turnloom.records.scene import Premise, Question, Scene
@@ -25,10 +23,6 @@ def voted(name, scene, value="2", picture="unread"):
 
 def scene_with(key, answers):
     return Scene(key, (), questions=(Question("q", "How many?", "2", answers),))
-
-
-def commit(workspace, table, part, *shards):
-    workspace.commit({(table, part): [workspace.write_shard(table, rows) for rows in shards]})
 
 
 def test_blocks_find_their_scenes_and_judge_a_repeated_item_as_its_first_copy(workspace):
@@ -81,15 +75,6 @@ def test_a_run_that_stored_no_record_gets_one_that_a_later_recipe_does_not_chang
     assert filter_record(workspace) == stated
 
 
-def test_a_damaged_file_of_readings_counts_as_empty(workspace):
-    answerer, readings = Answerer(SIGLIP, Runtime(workspace)), {(WHOLE, Probe("q")): Reading((0.5,), ("a",))}
-    answerer.store("picture", readings)
-    assert answerer.cached("picture") == readings
-    (file,) = workspace.root.rglob("*.msgpack")
-    file.write_bytes(file.read_bytes()[:-3])
-    assert answerer.cached("picture") == {}
-
-
 def test_ray_outlives_a_killed_actor_and_gives_the_local_outcomes(workspace, monkeypatch, loads):
     use_settings(workspace, FilterSettings(model=SIGLIP, detector="", matcher=""))
     cat = stored(workspace, photo("chelsea"))
@@ -109,13 +94,9 @@ def test_ray_outlives_a_killed_actor_and_gives_the_local_outcomes(workspace, mon
         remote = filter_items(workspace, device="cpu", engine=Engine("ray", workers=1))
     on_ray = outcomes(workspace)
     assert (remote.kept, remote.rejected, loads) == (2, 1, [])
-    for file in workspace.root.rglob("*.msgpack"):
+    for file in workspace.root.rglob("*.pack"):
         file.unlink()
     assert filter_items(workspace, device="cpu") == remote
     for name, outcome in outcomes(workspace).items():
         assert (outcome.outcome, outcome.run) == (on_ray[name].outcome, on_ray[name].run)
         assert outcome.score == pytest.approx(on_ray[name].score, abs=0.01)
-
-
-def test_workers_are_refused_without_ray(workspace, cli):
-    assert cli("filter", "-w", workspace.root, "--workers", 2).code == 2

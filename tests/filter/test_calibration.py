@@ -77,7 +77,7 @@ def reviewed(workspace):
         )
         yes = chance_of(random.gauss(2 if bad else 5.5, 1))
         reading = {(WHOLE, presence(label)): Reading((yes, 1 - yes), YES_NO)}
-        answerer.store(picture, answerer.cached(picture) | reading)
+        answerer.cache.add({picture: reading})
         items.append(item(str(number), picture, Premise("visible", label), task=f"<{label}>"))
         decisions.append(Decision(str(number), *(("rejected", "ambiguous") if bad else ("accepted",))))
     decisions[1:3] = Decision("1", "rejected", "bad_wording"), Decision("2", "pending")

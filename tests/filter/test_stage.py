@@ -2,8 +2,8 @@ import pytest
 from PIL import Image
 
 from tests.filter.samples import ASTRONAUT, BLIP, SIGLIP, SUIT, item, outcomes, photo, stored, use_settings
+from turnloom.models import roles
 from turnloom.models.backends.blip import Blip
-from turnloom.models.devices import Hardware
 from turnloom.records.filtering import FilterSettings
 from turnloom.records.scene import Premise, Question, Scene
 from turnloom.stages.filter import filter_items
@@ -71,7 +71,7 @@ def test_an_interrupted_run_resumes_where_it_stopped(workspace, monkeypatch):
             raise KeyboardInterrupt
         return read(self, views)
 
-    monkeypatch.setattr(Hardware, "batch", 1)
+    monkeypatch.setattr(roles, "PICTURES_AT_ONCE", 1)
     monkeypatch.setattr(Blip, "read", interrupted)
     with pytest.raises(KeyboardInterrupt):
         filter_items(workspace, device="cpu")

@@ -33,7 +33,9 @@ RecipeName = Annotated[
         "A recipe's or domain's TOML file, or a shipped recipe's name; in Python, also a dict.", cli_type=str
     ),
 ]
-AnswererSpec = Annotated[str | None, Help("The model that answers questions, as hf:NAME. Default: BLIP-VQA.")]
+AnswererSpec = Annotated[
+    str | None, Help("The model that answers questions: hf:NAME, or openai:NAME@URL. Default: BLIP-VQA.")
+]
 
 
 class EngineOptions(TypedDict, total=False):
@@ -123,8 +125,7 @@ def run(
             )
         notice(f"Built {built.items:,} candidates with {built.turns:,} turns.")
         opened = Workspace.open(workspace)
-        # Each of the filter's workers holds the models, so it decides for itself how many there are.
-        filtered = filter_items(opened, engine=replace(engine, workers=None))
+        filtered = filter_items(opened, engine=_for_models(engine))
     notice(f"The filter kept {filtered.kept:,} and rejected {filtered.rejected:,}.")
     counts = (filtered.kept + filtered.rejected, filtered.kept, filtered.rejected)
     if not unreviewed and (obstacle := review_standing(opened).obstacle):
@@ -275,16 +276,13 @@ def filter(
     from turnloom.stages.filter import filter_items
     from turnloom.workspace import Workspace
 
-    engine, _ = _split(options)
-    if engine.workers and engine.name != "ray":
-        raise InputError("For the filter, --workers counts Ray actors. Add --engine ray, or leave it out.")
     return filter_items(
         Workspace.open(workspace),
         model=model,
         device=device,
         reject_below=reject_below,
         review_below=review_below,
-        engine=engine,
+        engine=_split(options)[0],
     )
 
 
@@ -355,9 +353,13 @@ def _build(
         settings = loaded.recipe.ground if "ground" in (loaded.stated or ()) else last_settings(workspace)
         is_wanted = settings is not None if grounded is None else grounded
         if is_wanted and loaded.recipe.corpus_builders and views.scene_shards(workspace):
-            # Each worker holds the detector, so it decides for itself how many there are.
-            ground(workspace, settings or GroundSettings(), engine=replace(engine, workers=None))
+            ground(workspace, settings or GroundSettings(), engine=_for_models(engine))
         return stage.build(workspace, loaded, engine=engine)
+
+
+def _for_models(engine: "Engine") -> "Engine":
+    """Each of Ray's actors holds the models, so a number of workers that suits other stages is too many."""
+    return replace(engine, workers=None) if engine.name == "ray" else engine
 
 
 def _builds_alone(loaded: "LoadedRecipe") -> bool:

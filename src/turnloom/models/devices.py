@@ -1,15 +1,21 @@
 """Picks the device and the precision, and places a model there."""
 
 import platform
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
 from turnloom.errors import InputError
 from turnloom.models.kernels import BLOCK, Int8Linear, PackedLinear, Quantised
+from turnloom.models.readings import Prepared
 
 _HEADS_IN_CACHE = 3
 
@@ -40,7 +46,7 @@ class Hardware:
     @property
     def batch(self) -> int:
         """Views to start with."""
-        return {"cpu": 8, "mps": 16}.get(self.device.type, 64)
+        return {"cpu": 8, "mps": 16}.get(self.device.type, 128)
 
     @property
     def tile(self) -> int:
@@ -67,15 +73,35 @@ class Hardware:
         seen = [(query @ key.mT).softmax(-1) @ value for query, key, value in zip(*parts, strict=True)]
         return torch.cat(seen).view(queries.shape)
 
-    def send(self, tensor: Tensor) -> Tensor:
-        cuda = self.device.type == "cuda"
-        staged = tensor.pin_memory() if cuda else tensor
-        return staged.to(self.device, self.dtype if tensor.is_floating_point() else None, non_blocking=cuda)
+    def new_stream(self) -> Callable[[], AbstractContextManager[Any]]:
+        """Makes contexts in which a GPU's work waits only for earlier work of the same stream."""
+        if self.device.type != "cuda":
+            return nullcontext
+        return partial(torch.cuda.stream, torch.cuda.Stream(self.device))
 
-    def fetch(self, tensor: Tensor) -> Tensor:
+    def send(self, values: Tensor | NDArray[Any]) -> Tensor:
+        """From the host to the device, without waiting for either."""
+        tensor = torch.from_numpy(values) if isinstance(values, np.ndarray) else values
+        cuda = self.device.type == "cuda"
+        sent = (tensor.pin_memory() if cuda else tensor).to(self.device, non_blocking=cuda)
+        return sent.to(self.dtype) if sent.is_floating_point() else sent
+
+    def send_pixels(self, views: Sequence[Prepared[Any]]) -> Tensor:
+        """Views of one size, as bytes. They are copied once on the host."""
+        shape = (len(views), *views[0].pixels.shape)
+        staged = torch.empty(shape, dtype=torch.uint8, pin_memory=self.device.type == "cuda")
+        np.stack([view.pixels for view in views], out=staged.numpy())
+        return self.send(staged)
+
+    def normaliser(self, mean: Sequence[float], std: Sequence[float]) -> Callable[[Tensor], Tensor]:
+        """From what `send_pixels` gives to what a network takes."""
+        means, spreads = 255 * torch.tensor([mean, std], dtype=torch.float32, device=self.device)
+        return lambda pixels: ((pixels - means) / spreads).to(self.dtype).permute(0, 3, 1, 2)
+
+    def fetch(self, tensor: Tensor) -> NDArray[Any]:
         """A model's output, on the host. No comparison with NaN is true, so it would pass every check."""
-        fetched = tensor.float().cpu()
-        if not fetched.isfinite().all():
+        fetched = (tensor.float() if tensor.is_floating_point() else tensor).cpu().numpy()
+        if not np.isfinite(fetched).all():
             mend = (
                 "Check its weights"
                 if self.precision == "float32"

@@ -78,6 +78,17 @@ class PackedLinear(nn.Module):
         return product.to(inputs.dtype)
 
 
+class HalfLinear(nn.Module):
+    """The same on any other device."""
+
+    def __init__(self, linear: nn.Linear) -> None:
+        super().__init__()
+        self.linear = linear.bfloat16()
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return self.linear(inputs.bfloat16()).to(inputs.dtype)
+
+
 class PackedConvolution(nn.Module):
     """A convolution, and with `rectified` the ReLU after it, in one pass."""
 

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from turnloom.language.english import NUMBER_WORDS
@@ -15,6 +17,11 @@ Result = TypeVar("Result")
 
 Loader = Callable[[str], Image.Image]
 """From a picture's name, which stands for its content, to the picture."""
+Pixels = NDArray[np.uint8]
+"""Rows by columns by red, green and blue."""
+Size = tuple[int, int]
+Sizing = Callable[[Size], Size]
+"""From a view's width and height to those that a model wants. It is sent to other processes."""
 Captions = tuple[str, ...]
 Nouns = tuple[str, ...]
 Chances = tuple[float, ...]
@@ -40,6 +47,12 @@ class Probe(Record, frozen=True):
     """The answers to weigh. With none, the model gives its own likeliest answers."""
     captions: Captions = ()
     """Each option as a caption, for models that match text to pictures and answer no questions."""
+
+    def in_chat(self) -> tuple[str, str]:
+        """The question as a chat model is asked it, and the form that its answer is to have."""
+        form = "Answer yes or no." if self.options == YES_NO else "Answer in one word."
+        question = self.question[:1].upper() + self.question[1:]
+        return question, "Answer with a number." if self.options[:1] == ("0",) else form
 
 
 class Reading(Record, frozen=True):
@@ -68,6 +81,22 @@ class Detection(Record, frozen=True, array_like=True, gc=False):
     def mirrored(self) -> "Detection":
         x, y, width, height = self.box
         return Detection(self.label, self.score, (self.frame[0] - x - width, y, width, height), self.frame)
+
+
+class Found(NamedTuple):
+    """A view's detections as they leave the model, whose process has no time to make a record of each."""
+
+    labels: Sequence[str]
+    rows: NDArray[np.float32]
+    """A label's position, the score, and the box in shares of the frame."""
+
+    def detections(self, frame: Size) -> list[Detection]:
+        """Likeliest first."""
+        rows = self.rows[np.argsort(-self.rows[:, 1], kind="stable")] * (1, 1, *frame, *frame)
+        return [
+            Detection(self.labels[int(label)], score, (x, y, width, height), frame)
+            for label, score, x, y, width, height in rows.tolist()
+        ]
 
 
 def area(box: Box) -> float:
@@ -100,15 +129,15 @@ WHOLE = View()
 class Prepared(Generic[Query]):
     """A view, ready for one model, with all that is asked of it."""
 
-    pixels: Any
+    pixels: Pixels
     queries: Sequence[Query]
 
 
-class Backend(Protocol[Query, Result]):
-    """A model on one device."""
+class Backend(Protocol[Query]):
+    """A model on one device. In those that are tuned, the methods named `run...` are the network itself."""
 
-    def prepare(self, picture: Image.Image) -> Any:
-        """Resize and normalise. Called from other threads while `read` runs."""
+    @property
+    def sizing(self) -> Sizing: ...
 
-    def read(self, views: Sequence[Prepared[Query]]) -> list[list[Result]]:
+    def read(self, views: Sequence[Prepared[Query]]) -> Sequence[Sequence[Any]]:
         """A result for each query of each view, encoding each view once."""

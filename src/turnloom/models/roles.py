@@ -1,39 +1,43 @@
 """The roles that a model can be opened for. All but `Chat` run in batches, and keep what they read."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Generic
-
-import msgspec
+from typing import Any, ClassVar, Generic, TypeVar
 
 from turnloom.errors import InputError
-from turnloom.files.atomic import replacing
+from turnloom.models.cache import ReadingCache
 from turnloom.models.chat import Chat
+from turnloom.models.hosting import Host, LocalHost, ModelName
+from turnloom.models.pixels import PICTURES_AT_ONCE, Pictures
 from turnloom.models.readings import (
     WHOLE,
     Captions,
     Chances,
     Detection,
+    Found,
     Loader,
     Nouns,
+    Prepared,
     Probe,
     Query,
     Reading,
     Result,
+    Size,
+    Sizing,
     View,
 )
-from turnloom.models.specs import Role, find_checkpoint, load_backend, parse_spec
-from turnloom.progress import notice, track
+from turnloom.models.specs import Role, parse_spec
+from turnloom.progress import track
 from turnloom.records.base import digest
 from turnloom.workspace import Workspace
 
-if TYPE_CHECKING:
-    from turnloom.models.batching import Worker
+T = TypeVar("T")
 
 READING_VERSION = 4
-"""Raise it when a back end would give another result for the same query."""
+"""Raise it when a back end's result for the same query would mean something else."""
+_QUERIES_PER_VIEW = 256
 
 
 @dataclass(frozen=True)
@@ -46,72 +50,87 @@ class Runtime:
     """Show no progress, since the caller shows its own."""
     load: Loader | None = None
     """For pictures that are not the workspace's."""
+    shared_host: Host | None = None
+    """Unset, this runtime loads models of its own."""
+
+    @cached_property
+    def host(self) -> Host:
+        return self.shared_host or LocalHost(self.device)
+
+    @cached_property
+    def pictures(self) -> Pictures:
+        return Pictures(self.load or self.workspace.images.load)
+
+    def in_groups(self, things: Iterable[T], picture: Callable[[T], str], doing: str) -> Iterable[list[T]]:
+        """Groups whose pictures stay decoded together. Take each through every model before the next."""
+        groups = by_pictures(things, picture, PICTURES_AT_ONCE)
+        return groups if self.quiet or len(groups) < 2 else track(groups, doing, len(groups))
+
+
+def by_pictures(things: Iterable[T], picture: Callable[[T], str], most: int) -> list[list[T]]:
+    """Groups of `most` pictures, with all the things of a picture in one.
+
+    >>> by_pictures(["a1", "b1", "c1", "a2"], lambda thing: thing[0], 2)
+    [['a1', 'b1', 'a2'], ['c1']]
+    """
+    numbers: dict[str, int] = {}
+    groups = defaultdict(list)
+    for thing in things:
+        groups[numbers.setdefault(picture(thing), len(numbers)) // most].append(thing)
+    return list(groups.values())
 
 
 class Reader(Generic[Query, Result]):
-    """One model with its cache. The model is loaded only when a result is missing, and then stays.
-
-    The cache has a file for each picture. That needs no index and no lock, so any worker can add to it,
-    and a kill loses only the batch in hand.
-    """
+    """One model with its cache. The model is loaded only when a result is missing, and then stays."""
 
     role: ClassVar[Role]
     _stored: ClassVar[Any]
-    """The type of a file of the cache."""
+    """The type of a picture's readings in the cache."""
 
     def __init__(self, spec: str, runtime: Runtime, precision: str = "auto") -> None:
-        from turnloom.models.devices import find_hardware
-
-        self.checkpoint = find_checkpoint(spec, self.role)
+        self._name, self._runtime = ModelName(self.role, spec, precision), runtime
+        self.checkpoint, arithmetic = runtime.host.describe(self._name)
         self.queries_run = 0
-        self._runtime = runtime
-        self._hardware = find_hardware(runtime.device, precision)
-        self._decoder = msgspec.msgpack.Decoder(self._stored)
-        key = digest(self.role, self.checkpoint.revision, self._hardware[0].arithmetic, READING_VERSION)
-        self._folder = runtime.workspace.root / "readings" / key
+        key = digest(self.role, self.checkpoint.revision, arithmetic, READING_VERSION)
+        self.cache = ReadingCache[Query, Result](runtime.workspace.root / "readings" / key, self._stored)
 
     def read(self, asked: Sequence[tuple[str, View, Query]]) -> list[Result]:
         """The result of each query about a view of a picture. Each distinct one is run once at most."""
-        known = {name: self.cached(name) for name in dict.fromkeys(name for name, _, _ in asked)}
-        missing: dict[str, list[tuple[View, Query]]] = {}
-        for picture, view, query in dict.fromkeys(asked):
-            if (view, query) not in known[picture]:
-                missing.setdefault(picture, []).append((view, query))
-        if missing:
-            from turnloom.models.batching import run_batches
-
-            runtime = self._runtime
-            done = run_batches(self._workers, missing, runtime.load or runtime.workspace.images.load)
-            if not runtime.quiet:
-                done = track(done, f"Probing with {self.checkpoint.name}", len(missing))
-            for picture, results in done:
+        known = self.cache.read({picture for picture, _, _ in asked})
+        missing = (one for one in dict.fromkeys(asked) if one[1:] not in known[one[0]])
+        for group in self._runtime.in_groups(missing, lambda one: one[0], f"Asking {self.checkpoint.name}"):
+            fresh = self._run(group)
+            self.cache.add(fresh)
+            self.queries_run += len(group)
+            for picture, results in fresh.items():
                 known[picture] |= results
-                self.store(picture, known[picture])
-                self.queries_run += len(results)
         return [known[picture][view, query] for picture, view, query in asked]
 
-    def cached(self, picture: str) -> dict[tuple[View, Query], Result]:
-        """A file that a power cut damaged counts as empty, and is written again."""
-        try:
-            return dict(self._decoder.decode(self._file(picture).read_bytes()))
-        except (FileNotFoundError, msgspec.MsgspecError, UnicodeDecodeError):
-            return {}
+    def _run(self, asked: Iterable[tuple[str, View, Query]]) -> dict[str, dict[tuple[View, Query], Result]]:
+        by_view: dict[tuple[str, View], list[Query]] = defaultdict(list)
+        for picture, view, query in asked:
+            by_view[picture, view].append(query)
+        pictures = self._runtime.pictures
+        parts = [
+            (picture, view, Prepared(pictures.pixels(picture, view, self._sizing), some))
+            for (picture, view), queries in by_view.items()
+            for start in range(0, len(queries), _QUERIES_PER_VIEW)
+            for some in [queries[start : start + _QUERIES_PER_VIEW]]
+        ]
+        outputs = self._runtime.host.read(self._name, [prepared for _, _, prepared in parts])
+        fresh: dict[str, dict[tuple[View, Query], Result]] = defaultdict(dict)
+        for (picture, view, prepared), own in zip(parts, outputs, strict=True):
+            frame = pictures.frame(picture, view)
+            for query, output in zip(prepared.queries, own, strict=True):
+                fresh[picture][view, query] = self._result(output, frame)
+        return fresh
 
-    def store(self, picture: str, results: Mapping[tuple[View, Query], Result]) -> None:
-        with replacing(self._file(picture), durable=False) as scratch:
-            scratch.write_bytes(msgspec.msgpack.encode(list(results.items())))
-
-    def _file(self, picture: str) -> Path:
-        name = digest(picture)
-        return self._folder / name[:2] / f"{name}.msgpack"
+    def _result(self, output: Any, frame: Size) -> Result:
+        return output
 
     @cached_property
-    def _workers(self) -> list["Worker[Query, Result]"]:
-        from turnloom.models.batching import Worker
-
-        places = ", ".join(str(hardware.device) for hardware in self._hardware)
-        notice(f"Loading {self.checkpoint.name} on {places}.")
-        return [Worker(load_backend(self.checkpoint, one), one.batch) for one in self._hardware]
+    def _sizing(self) -> Sizing:
+        return self._runtime.host.load(self._name)
 
 
 class Answerer(Reader[Probe, Reading | None]):
@@ -121,7 +140,7 @@ class Answerer(Reader[Probe, Reading | None]):
     _stored = list[tuple[tuple[View, Probe], Reading | None]]
 
     def answer(self, asked: Iterable[tuple[str, Probe]]) -> list[Reading | None]:
-        """For each picture and probe, a reading, or None if the model answers no such question."""
+        """For each picture and probe, a reading, or None if the model gives no answer of the kind."""
         return self.read([(picture, WHOLE, probe) for picture, probe in asked])
 
 
@@ -138,6 +157,9 @@ class Detector(Reader[Nouns | None, list[Detection]]):
         prompts = {} if self.checkpoint.labels else nouns
         found = self.read([(picture, View(mirrored=mirrored), prompts.get(picture)) for picture in pictures])
         return [[one.mirrored() for one in detections] for detections in found] if mirrored else found
+
+    def _result(self, output: Found, frame: Size) -> list[Detection]:
+        return output.detections(frame)
 
 
 class Matcher(Reader[Captions, Chances]):

@@ -29,6 +29,7 @@ _IMAGE_TEXT: dict[Role, str] = {
 }
 """The same for the other types that are no detectors, which are tried as image-text-to-text models."""
 _PROMPTED = "detectors.PromptedDetector"
+_SERVED = "served.ServedAnswerer"
 _CHECK_THE_NAME = "Check the name and the connection, or name a folder that holds a transformers checkpoint."
 
 
@@ -42,6 +43,8 @@ class Checkpoint:
     labels: frozenset[str]
     """What it can find, if it is a detector with a fixed vocabulary."""
     model_type: str = ""
+    server: str = ""
+    """`NAME[@URL]`, if it runs on a server and not here."""
 
 
 def parse_spec(spec: str) -> tuple[str | None, str]:
@@ -55,12 +58,19 @@ def parse_spec(spec: str) -> tuple[str | None, str]:
 
 
 def find_checkpoint(spec: str, role: Role) -> Checkpoint:
-    """Of `hf:NAME` or a bare name. Reads only the configuration, from the local cache if it is there."""
+    """Reads only the configuration, from the local cache if it is there. A bare name means `hf:NAME`."""
     scheme, name = parse_spec(spec)
+    if (scheme, role) == ("openai", "answerer"):
+        from turnloom.models.backends.servers import model_and_url
+
+        # Releases state the name and the revision, so neither shows the server's address.
+        model, url = model_and_url(name)
+        return Checkpoint(f"openai:{model}", digest(model, url), _SERVED, frozenset(), server=name)
     if scheme not in (None, "hf"):
+        server = ", or a server, as openai:NAME@URL" if role == "answerer" else ""
         raise InputError(
-            f"The {role} cannot be {spec!r}: {scheme}: models give replies, and no probabilities. "
-            "Name a transformers checkpoint, as hf:NAME."
+            f"The {role} cannot be {spec!r}: {scheme}: models give no scores of that kind. "
+            f"Name a transformers checkpoint, as hf:NAME{server}."
         )
     config, revision = _pinned_config(name)
     document = read_json(config)

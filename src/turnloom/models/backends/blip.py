@@ -1,33 +1,54 @@
-"""BLIP-VQA, with each picture's keys and values shared by its questions and no padding anywhere."""
+"""BLIP-VQA, with each picture's keys and values shared by its questions, and no padding in a linear layer."""
 
 from collections.abc import Sequence
-from itertools import accumulate, pairwise
-from typing import Any
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from msgspec.structs import replace
-from PIL import Image
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
-from turnloom.models.batching import normalised
+from turnloom.models.backends.vocabulary import Vocabulary, Weighed, Weighing
 from turnloom.models.devices import Hardware
-from turnloom.models.kernels import Quantised
-from turnloom.models.readings import (
-    OPEN_ANSWERS,
-    Prepared,
-    Probe,
-    Reading,
-    spellings,
-)
-from turnloom.models.specs import (
-    Checkpoint,
-    load_model,
-    load_part,
-)
+from turnloom.models.pixels import square
+from turnloom.models.readings import Prepared, Probe, Reading, spellings
+from turnloom.models.specs import Checkpoint, load_model, load_part
 
 MAX_QUESTION_TOKENS = 64
 MAX_REPLY_TOKENS = 6
+_REMEMBERED_QUESTIONS = 2**14
+
+
+class Rows(NamedTuple):
+    """Linear layers see tokens end to end. Attention sees them in padded rows."""
+
+    slots: Tensor
+    """For each place in the rows, its token."""
+    places: Tensor
+    """For each token, its place in the flattened rows."""
+    mask: Tensor
+
+    @classmethod
+    def of(cls, lengths: NDArray[np.int64], hardware: Hardware) -> "Rows":
+        real = np.arange(lengths.max()) < lengths[:, None]
+        slots = (real.cumsum() - 1).reshape(real.shape)
+        return cls(*map(hardware.send, (slots, np.flatnonzero(real), real[:, None, None])))
+
+    def end_to_end(self, rows: Tensor) -> Tensor:
+        return rows.flatten(0, 1)[self.places]
+
+
+class Questions(NamedTuple):
+    ids: Tensor
+    by_question: Rows
+    by_picture: Rows
+
+
+Asked = list[tuple[Tensor, Tensor]]
+"""For each layer of the decoder, the keys and values of the questions' tokens."""
 
 
 class Blip:
@@ -38,28 +59,52 @@ class Blip:
         from transformers.image_utils import OPENAI_CLIP_MEAN, OPENAI_CLIP_STD
 
         self._hardware = hardware
-        self._levels = (OPENAI_CLIP_MEAN, OPENAI_CLIP_STD)
-        self._tokenizer = load_part(AutoTokenizer, checkpoint)
-        self._known_openers: dict[str, list[int]] = {}
+        self._tokenizer = tokenizer = load_part(AutoTokenizer, checkpoint)
+        self._tokens = lru_cache(_REMEMBERED_QUESTIONS)(partial(_tokens, tokenizer))
+        self._vocabulary = Vocabulary(hardware, partial(_openers, tokenizer), tokenizer.convert_ids_to_tokens)
         self._model = model = load_model(BlipForQuestionAnswering, checkpoint)
         self._heads = model.config.text_config.num_attention_heads
         heavy = (model.vision_model.encoder, model.text_encoder.encoder, model.text_decoder.bert.encoder)
         hardware.place(model, *heavy)
-
-    def prepare(self, picture: Image.Image) -> Tensor:
-        side = self._model.config.vision_config.image_size
-        return normalised(picture, (side, side), *self._levels)
+        self._normalised = hardware.normaliser(OPENAI_CLIP_MEAN, OPENAI_CLIP_STD)
+        self.sizing = partial(square, model.config.vision_config.image_size)
 
     @torch.inference_mode()
     def read(self, views: Sequence[Prepared[Probe]]) -> list[list[Reading]]:
-        tiles = torch.stack([view.pixels for view in views]).split(self._hardware.tile)
-        features = [self._hardware.operand(self._see(tile)) for tile in tiles]
-        readings = iter(self._answer(features, [view.queries for view in views]))
-        return [[next(readings) for _ in view.queries] for view in views]
+        """One step of the decoder settles a probe with options."""
+        hardware, probes = self._hardware, [probe for view in views for probe in view.queries]
+        tokens = [self._tokens(probe.question) for probe in probes]
+        lengths = np.array([len(ids) for ids in tokens])
+        starts = np.cumsum([0, *(len(view.queries) for view in views[:-1])])
+        questions = Questions(
+            hardware.send(np.concatenate(tokens)),
+            Rows.of(lengths, hardware),
+            Rows.of(np.add.reduceat(lengths, starts), hardware),
+        )
+        asked, weighed = self.run(hardware.send_pixels(views), questions, self._vocabulary.weighing(probes))
+        readings = self._vocabulary.readings(probes, weighed)
+        if open_rows := [row for row, probe in enumerate(probes) if not probe.options]:
+            first = hardware.fetch(weighed.top_tokens[:, 0])
+            self._finish_replies(readings, np.array(open_rows), first, asked, questions.by_question)
+        in_order = iter(readings)
+        return [[next(in_order) for _ in view.queries] for view in views]
+
+    def run(self, pixels: Tensor, questions: Questions, weighing: Weighing) -> tuple[Asked, Weighed]:
+        pictures = torch.cat([self._see(tile) for tile in pixels.split(self._hardware.tile)])
+        ready = self._hardware.operand(self._encode(questions, pictures))
+        crossings = [layer.crossattention.self for layer in self._model.text_decoder.bert.encoder.layer]
+        asked = [(cross.key(ready), cross.value(ready)) for cross in crossings]
+        slots, _, mask = questions.by_question
+        starts = slots.new_full((len(slots), 1), self._model.decoder_start_token_id)
+        return asked, weighing.of(self._next_token(starts, asked, slots, mask))
+
+    def run_further(self, replies: Tensor, rows: Tensor, asked: Asked, layout: Rows) -> tuple[Tensor, Tensor]:
+        """For these rows, the chance of the likeliest next token, and that token."""
+        return self._next_token(replies, asked, layout.slots[rows], layout.mask[rows]).max(1)
 
     def _see(self, pixels: Tensor) -> Tensor:
         vision = self._model.vision_model
-        states = vision.embeddings(self._hardware.send(pixels))
+        states = vision.embeddings(self._normalised(pixels))
         for layer in vision.encoder.layers:
             attention = layer.self_attn
             mixed = attention.qkv(layer.layer_norm1(states)).unflatten(-1, (3, attention.num_heads, -1))
@@ -68,69 +113,42 @@ class Blip:
             states = layer.mlp(layer.layer_norm2(states)).add_(states)
         return vision.post_layernorm(states)
 
-    def _answer(
-        self, tiles: Sequence[Tensor | Quantised], probes: Sequence[Sequence[Probe]]
-    ) -> list[Reading]:
-        send = self._hardware.send
-        questions = [probe.question for group in probes for probe in group]
-        tokens = self._tokenizer(questions, truncation=True, max_length=MAX_QUESTION_TOKENS)["input_ids"]
-        lengths = torch.tensor([len(ids) for ids in tokens])
-        # Linear layers see the tokens end to end; `slots` lays them out a question a row, for attention.
-        real = torch.arange(int(lengths.max())) < lengths[:, None]
-        slots = send((real.flatten().cumsum(0) - 1).view_as(real))
-        packed = send(real.flatten().nonzero()[:, 0])
-        mask = send(real[:, None, None])
-        lengths_by_view = lengths.split([len(group) for group in probes])
-        spans = list(pairwise(accumulate((int(part.sum()) for part in lengths_by_view), initial=0)))
-
-        encoder = self._model.text_encoder
-        ids = send(torch.tensor([[token for ids in tokens for token in ids]]))
-        states = encoder.embeddings(input_ids=ids, position_ids=send(real.nonzero()[None, :, 1]))[0]
+    def _encode(self, questions: Questions, pictures: Tensor) -> Tensor:
+        """A picture's questions lie side by side in one row, so one call of attention serves all pictures."""
+        (ids, by_question, by_picture), encoder = questions, self._model.text_encoder
+        positions = by_question.places % by_question.slots.shape[1]
+        states = encoder.embeddings(input_ids=ids[None], position_ids=positions[None])[0]
+        shown = self._hardware.operand(pictures)
         for layer in encoder.encoder.layer:
             own, cross = layer.attention.self, layer.crossattention.self
             ready = self._hardware.operand(states)
-            mixed = self._attend(
-                own.query(ready)[slots], own.key(ready)[slots], own.value(ready)[slots], mask
-            )
-            states = layer.attention.output(mixed.flatten(0, 1)[packed], states)
-            queries = cross.query(states)
-            pictures = (pair for one in tiles for pair in zip(cross.key(one), cross.value(one), strict=True))
-            seen = [
-                self._attend(queries[None, start:end], key[None], value[None])[0]
-                for (start, end), (key, value) in zip(spans, pictures, strict=True)
-            ]
-            states = _feed_forward(layer, layer.crossattention.output(torch.cat(seen), states))
-        return self._decode([probe for group in probes for probe in group], states, slots, mask)
+            query, key, value = (part(ready)[by_question.slots] for part in (own.query, own.key, own.value))
+            mixed = self._attend(query, key, value, by_question.mask)
+            states = layer.attention.output(by_question.end_to_end(mixed), states)
+            seen = self._attend(cross.query(states)[by_picture.slots], cross.key(shown), cross.value(shown))
+            states = _feed_forward(layer, layer.crossattention.output(by_picture.end_to_end(seen), states))
+        return states
 
-    def _decode(
-        self, probes: Sequence[Probe], questions: Tensor, slots: Tensor, mask: Tensor
-    ) -> list[Reading]:
-        """One step settles a probe with options. Open questions go on greedily to the end of their reply."""
-        send = self._hardware.send
-        crossings = [layer.crossattention.self for layer in self._model.text_decoder.bert.encoder.layer]
-        ready = self._hardware.operand(questions)
-        asked = [(cross.key(ready), cross.value(ready)) for cross in crossings]
-        replies = torch.full((len(probes), 1), self._model.decoder_start_token_id)
-        first = self._next_token(send(replies), asked, slots, mask)
-        readings = [self._reading(probe, chances) for probe, chances in zip(probes, first, strict=True)]
-        rows = torch.tensor([row for row, probe in enumerate(probes) if not probe.options], dtype=torch.long)
-        replies = torch.cat([replies, first.argmax(1, keepdim=True)], 1)[rows]
-        rest = torch.ones(len(rows))
+    def _finish_replies(
+        self, readings: list[Reading], rows: NDArray[Any], first: NDArray[Any], asked: Asked, layout: Rows
+    ) -> None:
+        """The open questions in `rows` go on greedily from their `first` token to the end of their reply."""
+        send, rest = self._hardware.send, np.ones(len(rows))
+        replies = np.column_stack([np.full_like(first, self._model.decoder_start_token_id), first])
         while len(rows):
-            best = self._next_token(send(replies), asked, slots[send(rows)], mask[send(rows)]).max(1)
-            replies, rest = torch.cat([replies, best.indices[:, None]], 1), rest * best.values
-            ended = (best.indices == self._tokenizer.sep_token_id) | (replies.shape[1] > MAX_REPLY_TOKENS)
+            chances, best = map(
+                self._hardware.fetch, self.run_further(send(replies), send(rows), asked, layout)
+            )
+            replies, rest = np.column_stack([replies, best]), rest * chances
+            ended = (best == self._tokenizer.sep_token_id) | (replies.shape[1] > MAX_REPLY_TOKENS)
             for row, reply, chance in zip(
-                rows[ended].tolist(), replies[ended], rest[ended].tolist(), strict=True
+                *(one[ended].tolist() for one in (rows, replies, rest)), strict=True
             ):
                 text = self._tokenizer.decode(reply[1:], skip_special_tokens=True)
                 readings[row] = replace(readings[row], reply=text, rest_chance=chance)
             rows, replies, rest = rows[~ended], replies[~ended], rest[~ended]
-        return readings
 
-    def _next_token(
-        self, replies: Tensor, asked: Sequence[tuple[Tensor, Tensor]], slots: Tensor, mask: Tensor
-    ) -> Tensor:
+    def _next_token(self, replies: Tensor, asked: Asked, slots: Tensor, mask: Tensor) -> Tensor:
         decoder = self._model.text_decoder
         states = decoder.bert.embeddings(input_ids=replies)
         length = replies.shape[1]
@@ -143,7 +161,7 @@ class Blip:
             states = layer.attention.output(mixed, states)
             seen = self._attend(layer.crossattention.self.query(states), keys[slots], values[slots], mask)
             states = _feed_forward(layer, layer.crossattention.output(seen, states))
-        return self._hardware.fetch(decoder.cls(states[:, -1]).float().softmax(-1))
+        return decoder.cls(states[:, -1]).float().softmax(-1)
 
     def _attend(self, queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None = None) -> Tensor:
         query, key, value = (
@@ -153,21 +171,13 @@ class Blip:
             return self._hardware.attend(query, key, value).transpose(1, 2).flatten(2)
         return scaled_dot_product_attention(query, key, value, attn_mask=mask).transpose(1, 2).flatten(2)
 
-    def _reading(self, probe: Probe, chances: Tensor) -> Reading:
-        if not probe.options:
-            top = chances.topk(OPEN_ANSWERS)
-            return Reading(
-                tuple(top.values.tolist()), tuple(self._tokenizer.convert_ids_to_tokens(top.indices))
-            )
-        return Reading(
-            tuple(float(chances[self._openers(one)].sum()) for one in probe.options), probe.options
-        )
 
-    def _openers(self, answer: str) -> list[int]:
-        if answer not in self._known_openers:
-            spelt = self._tokenizer(list(spellings(answer)))["input_ids"]
-            self._known_openers[answer] = sorted({ids[1] for ids in spelt})
-        return self._known_openers[answer]
+def _tokens(tokenizer: Any, question: str) -> NDArray[np.int64]:
+    return np.array(tokenizer(question, truncation=True, max_length=MAX_QUESTION_TOKENS)["input_ids"])
+
+
+def _openers(tokenizer: Any, answer: str) -> list[int]:
+    return sorted({ids[1] for ids in tokenizer(list(spellings(answer)))["input_ids"]})
 
 
 def _feed_forward(layer: Any, states: Tensor) -> Tensor:

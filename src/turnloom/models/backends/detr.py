@@ -1,26 +1,18 @@
 """DETR, a detector of COCO's 80 kinds of object."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import groupby
 from typing import Any
 
+import numpy as np
 import torch
-from PIL import Image
 from torch import Tensor, nn
 
-from turnloom.models.batching import normalised
 from turnloom.models.devices import Hardware, replace_linears
-from turnloom.models.kernels import PackedConvolution, PackedLinear
-from turnloom.models.readings import (
-    Detection,
-    Prepared,
-)
-from turnloom.models.specs import (
-    Checkpoint,
-    load_model,
-    load_part,
-)
+from turnloom.models.kernels import HalfLinear, PackedConvolution, PackedLinear
+from turnloom.models.readings import Found, Prepared, Size
+from turnloom.models.specs import Checkpoint, load_model, load_part
 
 PIXELS = 640 * 480
 MAX_ASPECT = 4.0
@@ -36,53 +28,47 @@ class Detr:
     def __init__(self, checkpoint: Checkpoint, hardware: Hardware) -> None:
         from transformers import DetrForObjectDetection
 
-        self._model = model = load_model(DetrForObjectDetection, checkpoint, **_without_timm(checkpoint))
-        self._labels = {index: label.lower() for index, label in model.config.id2label.items()}
+        self._model = model = load_model(DetrForObjectDetection, checkpoint, **without_timm(checkpoint))
+        self._labels = [label.lower() for _, label in sorted(model.config.id2label.items())]
         _fold_norms(model.model.backbone)
         # Fewer bits throughout move this model's scores enough to change decisions.
-        if hardware.packs:
-            _pack(model)
         self._hardware = replace(hardware, precision="float32")
         self._hardware.place(model)
         model.to(memory_format=torch.channels_last)
+        if hardware.dtype == torch.bfloat16:
+            _multiply_in_bfloat16(model, hardware.packs)
+        self._normalised = self._hardware.normaliser(*_LEVELS)
 
-    def prepare(self, picture: Image.Image) -> tuple[Tensor, tuple[int, int]]:
+    @staticmethod
+    def sizing(size: Size) -> Size:
         """Sides are rounded to the network's stride, so that most pictures batch with no padding."""
-        aspect = min(max(picture.width / picture.height, 1 / MAX_ASPECT), MAX_ASPECT)
+        aspect = min(max(size[0] / size[1], 1 / MAX_ASPECT), MAX_ASPECT)
         width, height = (round((PIXELS * ratio) ** 0.5 / _STRIDE) * _STRIDE for ratio in (aspect, 1 / aspect))
-        return normalised(picture, (width, height), *_LEVELS), picture.size
+        return width, height
 
     @torch.inference_mode()
-    def read(self, views: Sequence[Prepared[None]]) -> list[list[list[Detection]]]:
-        by_shape: dict[torch.Size, list[int]] = defaultdict(list)
-        for index, view in enumerate(views):
-            by_shape[view.pixels[0].shape].append(index)
-        found, tile = {}, self._hardware.tile
-        for group in by_shape.values():
-            for start in range(0, len(group), tile):
-                indices = group[start : start + tile]
-                pixels = self._hardware.send(torch.stack([views[index].pixels[0] for index in indices]))
-                output = self._model(pixels.contiguous(memory_format=torch.channels_last))
-                scores, boxes = map(
-                    self._hardware.fetch, (output.logits.float().softmax(-1), output.pred_boxes)
-                )
-                for row, index in enumerate(indices):
-                    # The last class is "no object".
-                    found[index] = self._detections(scores[row, :, :-1], boxes[row], views[index].pixels[1])
-        return [[found[index] for _ in view.queries] for index, view in enumerate(views)]
+    def read(self, views: Sequence[Prepared[None]]) -> list[list[Found]]:
+        alike = groupby(views, lambda view: view.pixels.shape)
+        rows = self._hardware.fetch(self.run([self._hardware.send_pixels(list(some)) for _, some in alike]))
+        by_view = np.split(rows[:, 1:], np.searchsorted(rows[:, 0], np.arange(1, len(views))))
+        return [
+            [Found(self._labels, own)] * len(view.queries) for view, own in zip(views, by_view, strict=True)
+        ]
 
-    def _detections(self, scores: Tensor, centred: Tensor, frame: tuple[int, int]) -> list[Detection]:
-        shares = torch.cat([centred[:, :2] - centred[:, 2:] / 2, centred[:, 2:]], -1)
-        boxes = (shares.double() * torch.tensor([*frame, *frame])).tolist()
-        likely = scores >= LEAST_SCORE
-        detections = (
-            Detection(self._labels[label], score, tuple(boxes[box]), frame)
-            for (box, label), score in zip(likely.nonzero().tolist(), scores[likely].tolist(), strict=True)
-        )
-        return sorted(detections, key=lambda one: -one.score)
+    def run(self, batches: Sequence[Tensor]) -> Tensor:
+        """For each detection, the position of its view and its row of `Found`."""
+        tiles = (tile for pixels in batches for tile in pixels.split(self._hardware.tile))
+        outputs = [self._model(self._normalised(tile)) for tile in tiles]
+        # The last class is "no object".
+        scores = torch.cat([output.logits for output in outputs]).softmax(-1)[..., :-1]
+        centres, sizes = torch.cat([output.pred_boxes for output in outputs]).chunk(2, -1)
+        boxes = torch.cat([centres - sizes / 2, sizes], -1)
+        # Put this way, NaN is kept for `fetch` to refuse.
+        view, box, label = (~(scores < LEAST_SCORE)).nonzero().unbind(1)
+        return torch.column_stack([view.float(), label.float(), scores[view, box, label], boxes[view, box]])
 
 
-def _without_timm(checkpoint: Checkpoint) -> dict[str, Any]:
+def without_timm(checkpoint: Checkpoint) -> dict[str, Any]:
     """Load timm's ResNet-50 into that of transformers, since timm needs torchvision."""
     from transformers import DetrConfig, ResNetConfig
 
@@ -118,13 +104,15 @@ def _fold_norms(backbone: nn.Module) -> None:
         block.normalization = nn.Identity()
 
 
-def _pack(model: Any) -> None:
-    """Products in bfloat16. After the backbone all else stays in float32, which keeps the scores steady."""
-    for block in [one for one in model.model.backbone.modules() if hasattr(one, "convolution")]:
+def _multiply_in_bfloat16(model: Any, packed: bool) -> None:
+    """After the backbone all but the products stays in float32, which keeps the scores steady."""
+    backbone = model.model.backbone.bfloat16()
+    for block in [one for one in backbone.modules() if packed and hasattr(one, "convolution")]:
         rectified = isinstance(getattr(block, "activation", None), nn.ReLU)
         block.convolution = PackedConvolution(block.convolution, rectified)
         if rectified:
             block.activation = nn.Identity()
+    backbone.register_forward_pre_hook(lambda _, inputs: (inputs[0].bfloat16(), *inputs[1:]))
     model.model.input_projection.register_forward_pre_hook(lambda _, maps: maps[0].float())
     for part in (model.model.encoder, model.model.decoder):
-        replace_linears(part, PackedLinear)
+        replace_linears(part, PackedLinear if packed else HalfLinear)

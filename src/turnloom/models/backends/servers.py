@@ -39,12 +39,15 @@ class _Server:
     """OpenAI's client does the HTTP and the retries. It sends only the key in `key_variable`."""
 
     workers = 4
+    _how_to_give_a_key = (
+        "Name this server's variable with --api-key-env, or the judge's with --judge-api-key-env."
+    )
 
     def __init__(self, url: str, key_variable: str | None, retries: int) -> None:
         if not re.fullmatch(r"https?://([\w.-]+|\[[\w:]+\])(:\d+)?(/[^\s?#]*)?", url):
             raise InputError(
                 "A model has no address that can be used. Give a whole one, such as http://localhost:8000, "
-                "with no password or query in it: --api-key-env and --judge-api-key-env name a key."
+                f"with no password or query in it. {self._how_to_give_a_key}"
             )
         self._url, self._key_variable = url, key_variable
         self._key = os.environ.get(key_variable, "").strip() if key_variable else ""
@@ -91,7 +94,7 @@ class _Server:
         if status in (401, 403):
             return InputError(
                 f"{said}\nNo key was sent: OPENAI_API_KEY goes only to OPENAI_BASE_URL. "
-                "Name this server's variable with --api-key-env, or the judge's with --judge-api-key-env."
+                + self._how_to_give_a_key
             )
         if status in (404, 405) or status < 400:
             return InputError(f"{said}\nCheck the address and the model's name.")
@@ -104,15 +107,14 @@ class OpenAiServer(_Server):
     def __init__(
         self, target: str, image_model: str | None, effort: str | None, key_variable: str | None, retries: int
     ) -> None:
-        self._model, at, rest = target.partition("@http")
-        url = f"http{rest}".rstrip("/") if at else _usual_url()
+        self._model, url = model_and_url(target)
         if url == _usual_url() and os.environ.get("OPENAI_API_KEY", "").strip():
             key_variable = key_variable or "OPENAI_API_KEY"
         super().__init__(url, key_variable, retries)
         self._image_model, self._effort = image_model, effort
         self._refused: frozenset[str] = frozenset()
         self.name = f"openai:{target}" + "".join(f" with {part}" for part in (image_model, effort) if part)
-        self.fingerprint = "" if at else digest(url)
+        self.fingerprint = "" if "@http" in target else digest(url)
         self.draws = image_model is not None
 
     def respond(self, request: Request) -> Response:
@@ -212,6 +214,11 @@ class ImugServer(_Server):
             if request.output == "image":
                 return Response(picture=_decoded(reply["response"]["image"]))
             return Response(reply["response"]["text"].strip())
+
+
+def model_and_url(target: str) -> tuple[str, str]:
+    model, at, rest = target.partition("@http")
+    return model, f"http{rest}".rstrip("/") if at else _usual_url()
 
 
 def _usual_url() -> str:

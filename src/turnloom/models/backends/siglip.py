@@ -1,26 +1,18 @@
 """SigLIP, which matches captions to pictures and answers no open questions."""
 
 from collections.abc import Sequence
+from functools import partial
 
+import numpy as np
 import torch
-from PIL import Image
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from turnloom.models.batching import normalised
 from turnloom.models.devices import Hardware
-from turnloom.models.readings import (
-    Captions,
-    Chances,
-    Prepared,
-    Probe,
-    Reading,
-)
-from turnloom.models.specs import (
-    Checkpoint,
-    load_model,
-    load_part,
-)
+from turnloom.models.pixels import square
+from turnloom.models.readings import Captions, Chances, Prepared, Probe, Reading
+from turnloom.models.specs import Checkpoint, load_model, load_part
 
 _HALF = (0.5, 0.5, 0.5)
 _CAPTIONS_PER_PASS = 64
@@ -37,37 +29,47 @@ class Siglip:
         self._model = model = load_model(SiglipModel, checkpoint)
         self._captions: dict[str, Tensor] = {}
         hardware.place(model, model.vision_model.encoder, model.text_model.encoder)
-
-    def prepare(self, picture: Image.Image) -> Tensor:
-        side = self._model.config.vision_config.image_size
-        return normalised(picture, (side, side), _HALF, _HALF)
+        self._normalised = hardware.normaliser(_HALF, _HALF)
+        self.sizing = partial(square, model.config.vision_config.image_size)
 
     @torch.inference_mode()
     def read(self, views: Sequence[Prepared[Captions]]) -> list[list[Chances]]:
-        self._learn({caption for view in views for captions in view.queries for caption in captions})
-        pixels = self._hardware.send(torch.stack([view.pixels for view in views]))
-        pooled = [self._model.vision_model(tile).pooler_output for tile in pixels.split(self._hardware.tile)]
-        pictures = self._hardware.fetch(normalize(torch.cat(pooled).float()) * self._model.logit_scale.exp())
+        queries = {captions for view in views for captions in view.queries}
+        columns = {caption: column for column, caption in enumerate(sorted(set().union(*queries)))}
+        if not columns:
+            return [[() for _ in view.queries] for view in views]
+        self._learn([caption for caption in columns if caption not in self._captions])
+        known = [self._captions[caption] for caption in columns]
+        logits = self._hardware.fetch(self.run(self._hardware.send_pixels(views), known))
+        own = {captions: [columns[caption] for caption in captions] for captions in queries}
         return [
-            [self._chances(captions, picture) for captions in view.queries]
-            for view, picture in zip(views, pictures, strict=True)
+            [_softmax(row[own[captions]]) if captions else () for captions in view.queries]
+            for view, row in zip(views, logits, strict=True)
         ]
 
-    def _learn(self, captions: set[str]) -> None:
-        new = sorted(captions - self._captions.keys())
+    def run(self, pixels: Tensor, captions: list[Tensor]) -> Tensor:
+        """The logit of each view and caption."""
+        tiles = map(self._normalised, pixels.split(self._hardware.tile))
+        pooled = torch.cat([self._model.vision_model(tile).pooler_output for tile in tiles])
+        return (normalize(pooled.float()) * self._model.logit_scale.exp()) @ torch.stack(captions).T
+
+    def run_captions(self, ids: Tensor) -> Tensor:
+        return normalize(self._model.text_model(ids).pooler_output.float())
+
+    def _learn(self, captions: list[str]) -> None:
         length = self._model.config.text_config.max_position_embeddings
-        for start in range(0, len(new), _CAPTIONS_PER_PASS):
-            part = new[start : start + _CAPTIONS_PER_PASS]
+        for start in range(0, len(captions), _CAPTIONS_PER_PASS):
+            part = captions[start : start + _CAPTIONS_PER_PASS]
             # The model was trained on captions padded to full length, and pools the last position.
             ids = self._tokenizer(part, padding="max_length", max_length=length, truncation=True)["input_ids"]
-            pooled = self._model.text_model(self._hardware.send(torch.tensor(ids))).pooler_output
-            self._captions.update(zip(part, self._hardware.fetch(normalize(pooled.float())), strict=True))
+            self._captions.update(
+                zip(part, self.run_captions(self._hardware.send(np.array(ids))), strict=True)
+            )
 
-    def _chances(self, captions: Captions, picture: Tensor) -> Chances:
-        if not captions:
-            return ()
-        logits = torch.stack([self._captions[caption] for caption in captions]) @ picture
-        return tuple(logits.softmax(0).tolist())
+
+def _softmax(logits: NDArray[np.float32]) -> Chances:
+    weights = np.exp(logits - logits.max())
+    return tuple((weights / weights.sum()).tolist())
 
 
 class SiglipAnswerer:
@@ -75,7 +77,7 @@ class SiglipAnswerer:
 
     def __init__(self, checkpoint: Checkpoint, hardware: Hardware) -> None:
         self._matcher = Siglip(checkpoint, hardware)
-        self.prepare = self._matcher.prepare
+        self.sizing = self._matcher.sizing
 
     def read(self, views: Sequence[Prepared[Probe]]) -> list[list[Reading | None]]:
         captioned = [Prepared(view.pixels, [probe.captions for probe in view.queries]) for view in views]

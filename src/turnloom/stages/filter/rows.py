@@ -2,19 +2,21 @@
 
 import json
 import os
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from functools import cache
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path, PureWindowsPath
-from typing import Any
+from typing import Any, NamedTuple
 
 from turnloom.errors import InputError
 from turnloom.files.atomic import refuse_overwrite, write_atomically
 from turnloom.files.pictures import load_picture
 from turnloom.files.schemas import validate
 from turnloom.files.text import file_sha256, read_json_lines
-from turnloom.models.roles import Runtime
-from turnloom.progress import notice, track
+from turnloom.models.actors import run_with_models
+from turnloom.models.roles import Runtime, by_pictures
+from turnloom.progress import notice
 from turnloom.records.base import Record
 from turnloom.records.filtering import Check, FilterSettings
 from turnloom.records.scene import Premise
@@ -22,9 +24,10 @@ from turnloom.stages.filter.checks import CheckScore, sentence
 from turnloom.stages.filter.scorer import PicturePremise, PremiseScorer, filter_settings
 from turnloom.stages.filter.thresholds import Thresholds, thresholds_for
 from turnloom.workspace import Workspace
+from turnloom.workspace.executor import LOCAL
 
 _UNKNOWN = 0.5
-_PICTURES_AT_ONCE = 256
+_PICTURES_PER_JOB = 128
 
 
 class ScoreSummary(Record, frozen=True):
@@ -63,22 +66,39 @@ def score_rows(
         settings = filter_settings(workspace, model)
         given = FilterSettings(reject_below=_limit(reject_above), review_below=_limit(review_above))
         thresholds = thresholds_for(workspace, settings).with_settings(given)
-        chunks = _chunks(premises)
-        verdicts: dict[PicturePremise, dict[str, Any]] = {}
-        runtime = Runtime(workspace, device, len(chunks) > 1, lambda name: load_picture(path_of[name]))
-        scorer = PremiseScorer(settings, runtime)
-        for chunk in track(chunks, "Scoring", len(chunks)) if len(chunks) > 1 else chunks:
-            verdicts |= {one: _verdict(scores, thresholds) for one, scores in scorer.score(chunk).items()}
+        groups = by_pictures(premises, lambda one: one.picture, _PICTURES_PER_JOB)
+        jobs = [(group, {one.picture: path_of[one.picture].absolute() for one in group}) for group in groups]
+        work = partial(_score_job, settings, thresholds)
+        done = run_with_models(work, jobs, Runtime(workspace, device), LOCAL, "Scoring")
+    verdicts = {premise: verdict for job in done for premise, verdict in job.verdicts.items()}
     scored = [row | verdicts[premise] for row, premise in zip(rows, premises, strict=True)]
     lines = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in scored)
     write_atomically(out, lines.encode(errors="backslashreplace"))
     if unprobed := sum(row["filter"]["reason"] == "not_probed" for row in scored):
-        notice(f"{settings.model} answers no open questions, so {unprobed:,} rows are referred to people.")
+        notice(f"{settings.model} could not answer for {unprobed:,} rows, which are referred to people.")
     totals = Counter(row["filter"]["outcome"] for row in scored)
     kept = len(scored) - totals["reject"]
-    return ScoreSummary(
-        str(out), len(scored), kept, totals["reject"], totals["review"], scorer.probes_run, scorer.revisions
-    )
+    probes_run = sum(job.probes_run for job in done)
+    models = {name: revision for job in done for name, revision in job.models.items()}
+    return ScoreSummary(str(out), len(scored), kept, totals["reject"], totals["review"], probes_run, models)
+
+
+class _Scored(NamedTuple):
+    verdicts: dict[PicturePremise, dict[str, Any]]
+    probes_run: int
+    models: dict[str, str]
+
+
+def _score_job(
+    settings: FilterSettings,
+    thresholds: Thresholds,
+    runtime: Runtime,
+    job: tuple[Sequence[PicturePremise], Mapping[str, Path]],
+) -> _Scored:
+    premises, paths = job
+    scorer = PremiseScorer(settings, replace(runtime, load=lambda name: load_picture(paths[name])))
+    verdicts = {one: _verdict(scores, thresholds) for one, scores in scorer.score(premises).items()}
+    return _Scored(verdicts, scorer.probes_run, scorer.revisions)
 
 
 def _rows(file: Path, images: Path | None) -> Iterator[tuple[dict[str, Any], Path]]:
@@ -108,15 +128,6 @@ def _rows(file: Path, images: Path | None) -> Iterator[tuple[dict[str, Any], Pat
 def _premise(row: dict[str, Any], picture: str) -> PicturePremise:
     premise = Premise("answer", value=_text(row.get("answer")), question=_text(row["question"]))
     return PicturePremise(picture, premise, human_answers=tuple(map(_text, row.get("human_answers") or ())))
-
-
-def _chunks(premises: Sequence[PicturePremise]) -> list[list[PicturePremise]]:
-    """Readings are large, so only a chunk's are held. All the premises of a picture stay together."""
-    numbers: dict[str, int] = {}
-    chunks = defaultdict(list)
-    for premise in premises:
-        chunks[numbers.setdefault(premise.picture, len(numbers)) // _PICTURES_AT_ONCE].append(premise)
-    return list(chunks.values())
 
 
 def _text(value: object) -> str:

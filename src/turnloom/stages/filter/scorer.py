@@ -68,20 +68,22 @@ class PremiseScorer:
     def score(self, premises: Iterable[PicturePremise]) -> dict[PicturePremise, list[CheckScore]]:
         """The scores of each premise. People's answers, where there are enough, settle it with no model."""
         distinct = dict.fromkeys(premises)
+        scores = {
+            one: [CheckScore(one.premise, "agreement", agreement(one.human_answers, one.premise.value))]
+            for one in distinct
+            if not one.needs_model
+        }
         probed = [one for one in distinct if one.needs_model]
         # First, so that an unusable detector is refused before any model has run.
         labels = self._detector_labels(probed)
-        evidence = self._answer(probed) if probed else {}
-        if labels:
-            self._detect(evidence, labels)
-        if self._settings.matcher:
-            self._match(evidence)
-        return {
-            one: list(scores_of(one.premise, evidence[one]))
-            if one.needs_model
-            else [CheckScore(one.premise, "agreement", agreement(one.human_answers, one.premise.value))]
-            for one in distinct
-        }
+        for group in self._runtime.in_groups(probed, lambda one: one.picture, "Probing"):
+            evidence = self._answer(group)
+            if own := {one: labels[one] for one in group if one in labels}:
+                self._detect(evidence, own)
+            if self._settings.matcher:
+                self._match(evidence)
+            scores |= {one: list(scores_of(one.premise, seen)) for one, seen in evidence.items()}
+        return scores
 
     def _model(self, role: type[Model], spec: str) -> Model:
         if role not in self._models:
@@ -97,15 +99,17 @@ class PremiseScorer:
             if probe
         ]
         readings = iter(self.answerer.answer(asked))
-        return {
-            one: Evidence(
-                main=next(readings),
-                others={name: reading for name in plan.others if (reading := next(readings))},
-                count=next(readings) if plan.count else None,
-                is_a_finding=one.is_a_finding,
+        evidence = {}
+        for one, plan in plans.items():
+            main = next(readings)
+            others = {name: reading for name in plan.others if (reading := next(readings))}
+            # A value cannot be weighed against a rival of which the model said nothing.
+            lacks_rival = one.premise.kind != "answer" and len(others) < len(plan.others)
+            count = next(readings) if plan.count else None
+            evidence[one] = Evidence(
+                None if lacks_rival else main, others, count, is_a_finding=one.is_a_finding
             )
-            for one, plan in plans.items()
-        }
+        return evidence
 
     def _detector_labels(self, premises: Sequence[PicturePremise]) -> dict[PicturePremise, str | None]:
         """The premises that go to the detector, each with its word for the label, if it has one."""

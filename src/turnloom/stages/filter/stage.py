@@ -11,7 +11,7 @@ from turnloom.models.roles import Runtime
 from turnloom.progress import notice
 from turnloom.records.base import Record, digest
 from turnloom.records.filtering import FilterOutcome, FilterSettings
-from turnloom.stages.filter.checks import CheckScore, sentence
+from turnloom.stages.filter.checks import sentence
 from turnloom.stages.filter.runs import RUNS, run_record
 from turnloom.stages.filter.scorer import PremiseScorer, filter_settings
 from turnloom.stages.filter.shards import ItemPremises, ItemShard, item_shards, read_premises
@@ -61,9 +61,9 @@ def filter_items(
         given = FilterSettings(reject_below=reject_below, review_below=review_below)
         thresholds = thresholds_for(workspace, settings).with_settings(given)
         run = digest(settings, thresholds, size=12)
-        start = partial(_ShardFilter, settings, thresholds, run)
+        work = partial(_filter_shard, settings, thresholds, run)
         shards = run_with_models(
-            start, item_shards(workspace), Runtime(workspace, device), engine, "Filtering"
+            work, item_shards(workspace), Runtime(workspace, device), engine, "Filtering"
         )
         summary = _summary(shards)
         record = run_record(run, summary.models, thresholds.reject, thresholds.review)
@@ -74,7 +74,7 @@ def filter_items(
             }
         )
     if unprobed := sum(n for one in shards for (*_, why), n in one.counts.items() if why == "not_probed"):
-        notice(f"{settings.model} answers no open questions, so {unprobed:,} items are referred to people.")
+        notice(f"{settings.model} could not answer for {unprobed:,} items, which are referred to people.")
     return summary
 
 
@@ -90,47 +90,41 @@ class _OutcomeShard:
     models: dict[str, str]
 
 
-class _ShardFilter:
-    """Keeps its models from one shard to the next, and nothing else. Every engine runs this."""
+def _filter_shard(
+    settings: FilterSettings, thresholds: Thresholds, run: str, runtime: Runtime, shard: ItemShard
+) -> _OutcomeShard:
+    scorer, items = PremiseScorer(settings, runtime), list(read_premises(runtime.workspace, shard))
+    scores = scorer.score(premise for item in items for premise in item.premises)
+    weakest = {premise: thresholds.weakest(own) for premise, own in scores.items()}
 
-    def __init__(self, settings: FilterSettings, thresholds: Thresholds, run: str, runtime: Runtime) -> None:
-        self._thresholds, self._run, self._workspace = thresholds, run, runtime.workspace
-        self._scorer = PremiseScorer(settings, runtime)
-
-    def __call__(self, shard: ItemShard) -> _OutcomeShard:
-        items, run_before = list(read_premises(self._workspace, shard)), self._scorer.probes_run
-        scores = self._scorer.score(premise for item in items for premise in item.premises)
-        outcomes = [self._outcome(item, [s for one in item.premises for s in scores[one]]) for item in items]
-        return _OutcomeShard(
-            self._workspace.write_shard(OUTCOMES, outcomes),
-            Counter((item.task, one.outcome, one.reason) for item, one in zip(items, outcomes, strict=True)),
-            len(scores),
-            self._scorer.probes_run - run_before,
-            self._scorer.revisions,
-        )
-
-    def _outcome(self, item: ItemPremises, scores: Sequence[CheckScore]) -> FilterOutcome:
-        if not scores:
+    def outcome_of(item: ItemPremises) -> FilterOutcome:
+        if not item.premises:
             return FilterOutcome(item.id, item.basis, "keep")
-        thresholds = self._thresholds
-        weakest = thresholds.weakest(scores)
-        outcome = thresholds.outcome(weakest)
-        checkpoint = (
-            self._scorer.answerer.checkpoint if any(one.needs_model for one in item.premises) else None
-        )
+        worst = thresholds.weakest(weakest[one] for one in item.premises)
+        outcome = thresholds.outcome(worst)
+        checkpoint = scorer.answerer.checkpoint if any(one.needs_model for one in item.premises) else None
         return FilterOutcome(
             item=item.id,
             basis=item.basis,
             outcome=outcome,
-            premise=weakest.premise,
-            score=weakest.score,
-            margin=None if weakest.score is None else weakest.score - thresholds.reject[weakest.check],
-            reason="" if outcome == "keep" else weakest.reason,
-            detail=sentence(weakest),
+            premise=worst.premise,
+            score=worst.score,
+            margin=None if worst.score is None else worst.score - thresholds.reject[worst.check],
+            reason="" if outcome == "keep" else worst.reason,
+            detail=sentence(worst),
             model=checkpoint.name if checkpoint else "",
             revision=checkpoint.revision if checkpoint else "",
-            run=self._run,
+            run=run,
         )
+
+    outcomes = list(map(outcome_of, items))
+    return _OutcomeShard(
+        runtime.workspace.write_shard(OUTCOMES, outcomes),
+        Counter((item.task, one.outcome, one.reason) for item, one in zip(items, outcomes, strict=True)),
+        len(scores),
+        scorer.probes_run,
+        scorer.revisions,
+    )
 
 
 def _summary(shards: Sequence[_OutcomeShard]) -> FilterSummary:

@@ -1,7 +1,7 @@
 """The ground stage: a shard of scenes at a time, here or on Ray."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 
 from msgspec.structs import replace
@@ -21,7 +21,7 @@ from turnloom.records.base import Record, digest
 from turnloom.records.filtering import FilterSettings
 from turnloom.records.funnel import Drop
 from turnloom.records.recipe import GroundSettings
-from turnloom.records.scene import Finding, Scene
+from turnloom.records.scene import Finding, Scene, SceneObject, Statement
 from turnloom.resources import code_hash
 from turnloom.stages.ground.findings import Limits, needs_second_look, nouns_in, with_findings
 from turnloom.workspace import Workspace
@@ -63,7 +63,9 @@ def ground(
         fixed = digest(code_hash(__name__), todays_rules(Extensions()).name, settings, model.revision)
         keys = {shard: digest(fixed, shard) for shard in shards}
         jobs = [job for job in keys.items() if not workspace.has_shard(GROUNDED, job[1])]
-        run_with_models(partial(Grounder, settings), jobs, Runtime(workspace, device), engine, "Grounding")
+        run_with_models(
+            partial(_ground_shard, settings), jobs, Runtime(workspace, device), engine, "Grounding"
+        )
         workspace.commit(
             {
                 **{(GROUNDED, stale): [] for stale in workspace.parts(GROUNDED)},
@@ -87,9 +89,25 @@ def summary_of(workspace: Workspace, model: Checkpoint) -> GroundSummary:
     return GroundSummary(scenes, objects, doubts, dict(skipped.most_common()), model.name, model.revision)
 
 
-class Grounder:
-    """Keeps its models from one shard to the next."""
+def _ground_shard(settings: GroundSettings, runtime: Runtime, job: tuple[str, str]) -> None:
+    (shard, key), workspace = job, runtime.workspace
+    scenes = {scene.key: scene for scene in workspace.read_shard(SCENES, shard)}
+    grounded = list(Grounder(settings, runtime).grounded(filter(_is_photograph, scenes.values())))
+    drops = [
+        Drop(
+            "ground",
+            "only_doubts" if any(each.score for each in scene.findings) else "nothing_found",
+            scene.key,
+        )
+        for scene in grounded
+        if all(thing.crowd for thing in scene.objects)
+    ]
+    # The scenes' shard marks the job as done, so it is written last.
+    workspace.write_shard(DROPS, drops, key)
+    workspace.write_shard(GROUNDED, (scenes | {scene.key: scene for scene in grounded}).values(), key)
 
+
+class Grounder:
     def __init__(self, settings: GroundSettings, runtime: Runtime) -> None:
         self._runtime, self._rules = runtime, todays_rules(Extensions())
         self._detector = Detector(settings.detector, runtime)
@@ -98,23 +116,12 @@ class Grounder:
         )
         self._limits = Limits(settings.sure_above or usual.sure, settings.doubt_above or usual.doubt)
 
-    def __call__(self, job: tuple[str, str]) -> None:
-        (shard, key), workspace = job, self._runtime.workspace
-        scenes = {scene.key: scene for scene in workspace.read_shard(SCENES, shard)}
-        photographs = [Facts(scene, self._rules) for scene in scenes.values() if _is_photograph(scene)]
-        grounded = list(map(self._with_statements, self.with_findings(photographs)))
-        drops = [
-            Drop(
-                "ground",
-                "only_doubts" if any(each.score for each in scene.findings) else "nothing_found",
-                scene.key,
+    def grounded(self, photographs: Iterable[Scene]) -> Iterator[Scene]:
+        known = (Facts(scene, self._rules) for scene in photographs)
+        for group in self._runtime.in_groups(known, lambda facts: facts.view.photo, "Grounding"):
+            yield from self._with_statements(
+                [Facts(scene, self._rules) for scene in self.with_findings(group)]
             )
-            for scene in grounded
-            if all(thing.crowd for thing in scene.objects)
-        ]
-        # The scenes' shard marks the job as done, so it is written last.
-        workspace.write_shard(DROPS, drops, key)
-        workspace.write_shard(GROUNDED, (scenes | {scene.key: scene for scene in grounded}).values(), key)
 
     def with_findings(self, scenes: Sequence[Facts]) -> list[Scene]:
         model, limits = self._detector.checkpoint, self._limits
@@ -141,48 +148,55 @@ class Grounder:
     def _label(self, label: str) -> str:
         return self._rules.lexicon.synonyms.get(label, label)
 
-    def _with_statements(self, scene: Scene) -> Scene:
-        """What people said of its things, and for a witness the colours that a model sees in the others."""
-        facts, words = Facts(scene, self._rules), self._rules.lexicon
-        alone = {
-            label: things[0]
-            for label, things in facts.by_label.items()
-            if len(things) == 1 and not things[0].crowd
-        }
-        said = [
-            each
-            for each in statements_of(facts)
-            if each.has_subject and not each.several and words.label_of(each.noun) in alone
-        ]
-        colored = {words.label_of(each.noun) for each in said if each.form == forms.COLOR}
-        others = [
-            thing
-            for label, thing in alone.items()
-            if label not in colored and label in words.group_of and not words.is_person(label)
-        ]
-        others = sorted(
-            (thing for thing in others if facts.share(thing) >= _LEAST_SHARE), key=facts.share, reverse=True
-        )
-        # With no colour from people here, one is enough to pair the picture with another that has one.
-        others = others if colored else others[: bool(scene.questions)]
-        colors, findings = list(words.choices["color"]), []
+    def _with_statements(self, scenes: Sequence[Facts]) -> Iterator[Scene]:
+        """What people said of their things, and for a witness the colours that a model sees in the others."""
+        colors, plans = list(self._rules.lexicon.choices["color"]), list(map(_said_and_uncolored, scenes))
         captions = tuple(f"a photo of {indefinite(f'{color} object')}" for color in colors)
-        matched = (
-            self._matcher.match((facts.view.photo, View(thing.box), captions) for thing in others)
-            if others
-            else []
-        )
-        for thing, chances in zip(others, matched, strict=True):
-            chance, color = max(zip(chances, colors, strict=True))
-            if chance >= _SURE_OF_COLOR:
-                said.append(about_one(forms.COLOR, "model", color, thing.label, facts))
-                model = self._matcher.checkpoint
-                findings.append(Finding(said[-1].in_words, model.name, model.revision, round(chance, 4)))
-        return replace(scene, statements=tuple(said), findings=(*scene.findings, *findings))
+        asked = [
+            (facts.view.photo, View(thing.box), captions)
+            for facts, (_, others) in zip(scenes, plans, strict=True)
+            for thing in others
+        ]
+        matched = iter(self._matcher.match(asked) if asked else ())
+        for facts, (said, others) in zip(scenes, plans, strict=True):
+            findings = list(facts.scene.findings)
+            for thing in others:
+                chance, color = max(zip(next(matched), colors, strict=True))
+                if chance >= _SURE_OF_COLOR:
+                    said.append(about_one(forms.COLOR, "model", color, thing.label, facts))
+                    model = self._matcher.checkpoint
+                    findings.append(Finding(said[-1].in_words, model.name, model.revision, round(chance, 4)))
+            yield replace(facts.scene, statements=tuple(said), findings=tuple(findings))
 
     @cached_property
     def _matcher(self) -> Matcher:
         return Matcher(FilterSettings().matcher, self._runtime)
+
+
+def _said_and_uncolored(facts: Facts) -> tuple[list[Statement], list[SceneObject]]:
+    """What people said of the things that are alone of their kind, and those whose colour is worth a look."""
+    words = facts.lexicon
+    alone = {
+        label: things[0]
+        for label, things in facts.by_label.items()
+        if len(things) == 1 and not things[0].crowd
+    }
+    said = [
+        each
+        for each in statements_of(facts)
+        if each.has_subject and not each.several and words.label_of(each.noun) in alone
+    ]
+    colored = {words.label_of(each.noun) for each in said if each.form == forms.COLOR}
+    others = [
+        thing
+        for label, thing in alone.items()
+        if label not in colored and label in words.group_of and not words.is_person(label)
+    ]
+    others = sorted(
+        (thing for thing in others if facts.share(thing) >= _LEAST_SHARE), key=facts.share, reverse=True
+    )
+    # With no colour from people here, one is enough to pair the picture with another that has one.
+    return said, others if colored else others[: bool(facts.scene.questions)]
 
 
 def _is_photograph(scene: Scene) -> bool:
