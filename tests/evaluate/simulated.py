@@ -128,7 +128,9 @@ def answer(model, path, kind, content):
         ]
     if path != "/infer":
         assert not pictures(message for message in messages if message["role"] == "assistant")
-        return {"choices": [{"message": {"content": model.reply(messages)}}], "usage": {"total_tokens": 10}}
+        choice = {"index": 0, "message": {"role": "assistant", "content": model.reply(messages)}}
+        usage = {"prompt_tokens": 9, "completion_tokens": 1, "total_tokens": 10}
+        return {"model": body["model"], "choices": [choice], "usage": usage}
     if body["output_mode"] == "image_only":
         return {"response": {"image": encoded(model.draw(messages))}}
     return {"response": {"text": model.reply(messages)}}

@@ -188,7 +188,9 @@ def export(
         AnyPath, Help("For jsonl and chat a file, with `images` beside it; else a folder.", "--out")
     ],
     *,
-    format: Annotated[Literal["jsonl", "chat", "imug", "xtc", "inspect"], Help("What to write.")] = "jsonl",
+    format: Annotated[
+        Literal["jsonl", "chat", "imug", "xtc", "inspect", "lmms-eval", "vlmevalkit"], Help("What to write.")
+    ] = "jsonl",
     stage: Annotated[Stage | None, Help("The workspace's items at this stage. Default: selected.")] = None,
     release: Annotated[
         str | None, Help("Export this release, a folder or a version, and not a stage.")

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from turnloom.errors import InputError
 from turnloom.files.atomic import refuse_overwrite, scratch_beside
-from turnloom.stages.release.exports.conversations import write_chat, write_inspect, write_jsonl
+from turnloom.stages.release.exports.conversations import write_chat, write_jsonl
+from turnloom.stages.release.exports.harnesses import write_inspect, write_lmms_eval, write_vlmevalkit
 from turnloom.stages.release.exports.imug import write_imug
 from turnloom.stages.release.exports.origin import Exported, Origin
 from turnloom.stages.release.exports.xtc import write_xtc
@@ -17,6 +18,8 @@ _FOLDERS: dict[str, Callable[[Origin, Path], Exported]] = {
     "imug": write_imug,
     "xtc": write_xtc,
     "inspect": write_inspect,
+    "lmms-eval": write_lmms_eval,
+    "vlmevalkit": write_vlmevalkit,
 }
 
 

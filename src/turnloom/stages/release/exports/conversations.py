@@ -1,8 +1,7 @@
-"""Line-by-line formats: turnloom's own items, chat messages, and an Inspect AI task."""
+"""Line-by-line formats: turnloom's own items, and chat messages."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from importlib.resources import files
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ import msgspec
 
 from turnloom.files.atomic import replacing
 from turnloom.files.schemas import validate
-from turnloom.language.choices import as_reply, letters_of, with_options
+from turnloom.language.choices import as_reply, with_options
 from turnloom.records.item import Item, Turn
 from turnloom.stages.release.exports.origin import Exported, Origin
 
@@ -35,7 +34,7 @@ def write_chat(origin: Origin, out: Path) -> Exported:
     written, left_out = 0, Counter[str]()
     with replacing(out) as scratch, scratch.open("wb") as lines:
         for item, split in origin.items:
-            turns = _fixed_turns(item)
+            turns = fixed_turns(item)
             left_out["turns_without_a_fixed_history"] += len(item.turns) - len(turns)
             if turns:
                 messages = [message for turn in turns for message in (_question(turn), _reply(turn))]
@@ -47,54 +46,11 @@ def write_chat(origin: Origin, out: Path) -> Exported:
     return Exported(written, dict(+left_out))
 
 
-def write_inspect(origin: Origin, folder: Path) -> Exported:
-    """A task file that needs only Inspect AI, and a sample for each text turn with a fixed gold."""
-    written, left_out = 0, Counter[str]()
-    with (folder / "samples.jsonl").open("wb") as lines:
-        for item, split in origin.items:
-            turns = _fixed_turns(item)
-            samples = [
-                _sample(item, split, turns[:at], t) for at, t in enumerate(turns) if t.output == "text"
-            ]
-            left_out["turns_without_a_fixed_history"] += len(item.turns) - len(turns)
-            left_out["image_turns"] += len(turns) - len(samples)
-            for sample in samples:
-                origin.copy_pictures(item, _images([*sample["gold"], *sample["none"]]), folder)
-                lines.write(msgspec.json.encode(sample) + b"\n")
-            written += bool(samples)
-    (folder / "task.py").write_bytes(files(__package__).joinpath("inspect_task.py.in").read_bytes())
-    return Exported(written, dict(+left_out))
-
-
-def _fixed_turns(item: Item) -> list[Turn]:
+def fixed_turns(item: Item) -> list[Turn]:
     """The turns before the first whose reply is the model's to choose. A check needs the model's picture."""
     turns = (turn for turn in item.turns if turn.role != "check")
-    fixed = list(takewhile(lambda turn: turn.answers or turn.reference_image, turns))
+    fixed = list(takewhile(lambda turn: turn.reference_image or (turn.answers and not turn.dynamic), turns))
     return fixed if item.kind == "chain" else [turn for turn in fixed if turn.role == "understand"][:1]
-
-
-def _sample(item: Item, split: str, history: Sequence[Turn], turn: Turn) -> dict[str, Any]:
-    earlier = [message for before in history for message in (_question(before), _reply(before))]
-    alone = (
-        [_message("user", turn.standalone_images, with_options(turn.standalone, turn))]
-        if turn.standalone
-        else []
-    )
-    return {
-        "id": f"{item.id}-{turn.turn}",
-        "gold": [*earlier, _question(turn)],
-        "none": alone,
-        "target": letters_of(turn.answers, turn) or turn.answers,
-        "metadata": {
-            "item": item.id,
-            "turn": turn.turn,
-            "task": item.task,
-            "split": split,
-            "group": item.group,
-            "options": turn.options,
-            "dependent": bool(turn.depends_on),
-        },
-    }
 
 
 def _question(turn: Turn) -> Message:

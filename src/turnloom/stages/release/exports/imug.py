@@ -35,13 +35,13 @@ def write_imug(origin: Origin, folder: Path) -> Exported:
             names = {name: f"{'__'.join(key.values())}__img_{at}.jpg" for at, name in enumerate(shown)}
             for name, file_name in names.items():
                 origin.write_jpeg(item, name, folder / "data" / "images" / Path(file_name).name)
-            samples.write(_line(key, tasks=[_task(turn, names) for turn in item.turns]))
+            samples.write(_line(key, tasks=[_task(item, turn, names) for turn in item.turns]))
             if links := list(_reference_links(item)):
                 image_links.write(_line(key, reference_links=links))
             for turn in item.turns:
-                if _answer(turn) == _DYNAMIC:
+                if _answer(item, turn) == _DYNAMIC:
                     dynamic_links.write(_line(key, turn_idx=turn.turn, ref_turn_idxs=_ancestors(item, turn)))
-                left_out["text_turns_left_unscored"] += turn.output == "text" and not _answer(turn)
+                left_out["text_turns_left_unscored"] += turn.output == "text" and not _answer(item, turn)
             domains.add(domain)
             written += 1
     classes = {domain.replace("_", " "): [domain] for domain in sorted(domains)}
@@ -50,7 +50,7 @@ def write_imug(origin: Origin, folder: Path) -> Exported:
     return Exported(written, dict(+left_out))
 
 
-def _task(turn: Turn, names: dict[str, str]) -> dict[str, Any]:
+def _task(item: Item, turn: Turn, names: dict[str, str]) -> dict[str, Any]:
     return {
         "turn": turn.turn,
         "modality": turn.output,
@@ -58,16 +58,24 @@ def _task(turn: Turn, names: dict[str, str]) -> dict[str, Any]:
             {"text": with_options(turn.prompt, turn)},
             *({"image": names[name]} for name in turn.images),
         ],
-        "output": {"answer": _answer(turn)} if turn.output == "text" else {"evaluation_points": turn.rubric},
+        "output": {"answer": _answer(item, turn)}
+        if turn.output == "text"
+        else {"evaluation_points": turn.rubric},
     }
 
 
-def _answer(turn: Turn) -> str:
-    """Its scorers read only the letters A to G, and its judge sees the model's pictures, not its words."""
+def _answer(item: Item, turn: Turn) -> str:
+    """Its scorers read only the letters A to G.
+
+    Its judge picks one option, and sees the model's pictures: neither its words, nor a supplied picture.
+    """
     if turn.output == "image" or not 0 < len(turn.options) <= _MOST_OPTIONS:
         return ""
     if turn.dynamic:
-        return _DYNAMIC if turn.resolver == "judge" else ""
+        is_drawn = any(item.turns[number - 1].output == "image" for number in _ancestors(item, turn))
+        return (
+            _DYNAMIC if turn.resolver == "judge" and is_drawn and not (turn.images or turn.multiple) else ""
+        )
     return ",".join(letters_of(turn.answers, turn))
 
 

@@ -1,41 +1,63 @@
 """Concept items as XTC-Bench's questions, with the scene graphs in which its scorer looks their facts up."""
 
 import json
-from collections import Counter, defaultdict
+import re
+from collections import Counter
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from turnloom.language.lexicon import lexicon
 from turnloom.records.item import Item, Turn
 from turnloom.records.scene import Scene, SceneObject
+from turnloom.resources import builder_table
 from turnloom.stages.release.exports.origin import Exported, Origin
 
 _ATTRIBUTE_KEYS = {"color": "primary_color", "material": "surface_material"}
 
 
 def write_xtc(origin: Origin, folder: Path) -> Exported:
-    """Pictures are numbered from 1, and `meta.item` leads back to each question's item."""
+    """Each question has a picture and a prompt of its own, numbered from 1. `meta.item` leads to its item."""
     left_out = Counter[str]()
-    by_scene = defaultdict(list)
+    concepts = []
     for item, _ in origin.items:
         turn = next((turn for turn in item.turns if turn.role == "understand" and turn.images), None)
         if turn and item.scene:
-            by_scene[item.scene].append((item, turn))
+            concepts.append((item, turn, item.scene))
         else:
             left_out["items_that_are_not_concepts"] += 1
-    scenes = {scene.key: scene for scene in origin.scenes(by_scene.keys())}
+    scenes = {scene.key: scene for scene in origin.scenes({key for *_, key in concepts})}
     questions: list[dict[str, Any]] = []
+    prompts = []
     (folder / "scene_graphs").mkdir()
-    for image_id, (key, pairs) in enumerate(by_scene.items(), start=1):
-        origin.write_jpeg(pairs[0][0], pairs[0][1].images[0], folder / "images" / f"{image_id}.jpg")
+    for item, turn, key in concepts:
+        if not (look_up := _look_up(item, turn, scenes[key])):
+            left_out[f"{item.task}_facts_that_its_graphs_cannot_answer"] += 1
+            continue
+        image_id = len(questions) + 1
+        origin.write_jpeg(item, turn.images[0], folder / "images" / f"{image_id}.jpg")
         _write(folder / "scene_graphs" / f"scene-graph_{image_id}.json", _graph(scenes[key], image_id))
-        for item, turn in pairs:
-            if look_up := _look_up(item, turn, scenes[key]):
-                questions.append(_question(image_id, item, turn, *look_up))
-            else:
-                left_out[f"{item.task}_facts_that_its_graphs_cannot_answer"] += 1
+        questions.append(_question(image_id, item, turn, *look_up))
+        prompt = next(one.prompt for one in item.turns if one.role == "generate")
+        prompts.append({"image_id": image_id, "prompt": prompt})
     _write(folder / "questions.json", {"questions": questions})
+    _write(folder / "prompts.json", prompts)
     return Exported(len(questions), dict(+left_out))
+
+
+@cache
+def _categories() -> dict[str, tuple[str, str]]:
+    """By our word for it, each of XTC's labels and the kind of attribute that it has there."""
+    return {
+        re.sub("-(merged|other|stuff)", "", label): (label, kind)
+        for kind, labels in builder_table("xtc.toml").items()
+        for label in labels
+    }
+
+
+def _category(thing: SceneObject) -> tuple[str, str] | None:
+    """It matches only objects of one label, so any other would count as never drawn."""
+    return _categories().get(thing.label) or _categories().get(lexicon().label_of(thing.label))
 
 
 def _look_up(item: Item, turn: Turn, scene: Scene) -> tuple[str, dict[str, Any]] | None:
@@ -86,12 +108,12 @@ def _graph(scene: Scene, image_id: int) -> dict[str, Any]:
             "index": ids[thing.key] - 1,
             "id": ids[thing.key],
             "seg_ids": [ids[thing.key]],
-            "label": thing.label,
+            "label": category[0],
             "bbox_xyxy": [x, y, round(x + width, 2), round(y + height, 2)],
             "attributes": _attributes(thing),
         }
         for thing in scene.objects
-        if thing.key in ids
+        if thing.key in ids and (category := _category(thing))
         for x, y, width, height in [thing.box]
     ]
     relations = [
@@ -110,12 +132,13 @@ def _graph(scene: Scene, image_id: int) -> dict[str, Any]:
 
 def _ids(scene: Scene) -> dict[str, int]:
     """From 1, because XTC's scorer reads the id 0 as missing."""
-    return {thing.key: number for number, thing in enumerate((t for t in scene.objects if not t.crowd), 1)}
+    known = (thing for thing in scene.objects if _category(thing) and not thing.crowd)
+    return {thing.key: number for number, thing in enumerate(known, start=1)}
 
 
 def _attributes(thing: SceneObject) -> dict[str, list[str]]:
-    kinds = dict.fromkeys(attribute.kind for attribute in thing.attributes)
-    return {_ATTRIBUTE_KEYS.get(kind, kind): list(thing.values(kind)) for kind in kinds}
+    _, kind = _category(thing) or ("", "")
+    return {_ATTRIBUTE_KEYS[kind]: list(thing.values(kind))} if thing.values(kind) else {}
 
 
 def _write(path: Path, document: object) -> None:
