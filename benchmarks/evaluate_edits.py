@@ -5,9 +5,10 @@ python -m benchmarks.evaluate_edits WORKSPACE [--edits 60] [--skip 0]
 
 import argparse
 import io
-import json
 from collections import Counter, defaultdict
+from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 from PIL import ImageEnhance, ImageFilter, ImageOps
@@ -17,7 +18,8 @@ from turnloom.models.chat import opened
 from turnloom.programs.geometry import Corners
 from turnloom.programs.operations.edits import TURNS
 from turnloom.records.base import unit_hash
-from turnloom.stages.evaluate.grading.edits import EXACT, Edit
+from turnloom.stages.evaluate.grading.edits import EXACT
+from turnloom.stages.evaluate.grading.photographs import Photographs
 from turnloom.workspace import Workspace, views
 
 
@@ -55,7 +57,7 @@ def replies(edit, other, random):
     if action == "turn":
         how = random.choice([how for how in TURNS if how != arguments[0]])
         yield "turned another way", False, apply_edits(edit.before, [("turn", how)])
-    elif action in EXACT:
+    elif action in EXACT and arguments[0] != (0, 0, *edit.before.size):
         box, (width, height) = Corners(*arguments[0]), edit.before.size
 
         def drawn(corners, *ink):
@@ -76,12 +78,15 @@ def replies(edit, other, random):
 
 
 def edits_in(workspace):
-    """One edit for each last stroke of a built item's reference pictures, in a fixed random order."""
-    specs = {drawing.spec for item in views.items(workspace) for drawing in item.drawings}
-    for spec in map(json.loads, sorted(specs, key=unit_hash)):
-        if strokes := spec.get("edits"):
-            photo = opened(workspace.images.read(spec["photo"], ()))
-            yield photo, Edit(apply_edits(photo, strokes[:-1]), apply_edits(photo, strokes), strokes[-1])
+    """The last edit of each reference picture of the built items, in a fixed random order."""
+    wanted = {}
+    for item in views.items(workspace):
+        references = {turn.reference_image for turn in item.turns}
+        wanted |= {d.name: (item, d) for d in item.drawings if d.name in references and '"photo"' in d.spec}
+    for item, drawing in map(wanted.get, sorted(wanted, key=unit_hash)):
+        suite = SimpleNamespace(picture=partial(workspace.images.read, drawings=item.drawings))
+        if edit := Photographs(suite, item).edit(drawing):
+            yield opened(suite.picture(item.photo)), edit
 
 
 def main():

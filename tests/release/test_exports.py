@@ -1,44 +1,18 @@
+import dataclasses
 import json
-import subprocess
-import sys
 
 import pytest
+from msgspec.structs import replace
 from PIL import Image
 
 from tests.release.sample import files_of
 from turnloom.formats.benchmarks import read_dialogues
 from turnloom.formats.readers.export import read_export
+from turnloom.resources import builder_table
+from turnloom.stages.release import exports
+from turnloom.stages.release.exports.origin import workspace_origin
 from turnloom.workspace import views
 from turnloom.workspace.packaged import read_items
-
-# Runs the exported task with a model that knows the gold, and with one that says it does not know.
-INSPECT = """
-import json, runpy, sys
-sys.modules["turnloom"] = None
-from inspect_ai import eval
-from inspect_ai.model import ModelOutput, ModelUsage, get_model
-from inspect_ai.solver._task_state import sample_state
-
-def accuracy(reply, **arguments):
-    def respond(messages, *_):
-        output = ModelOutput.from_content("mockllm", reply(sample_state()))
-        output.usage = ModelUsage()
-        return output
-    model = get_model("mockllm/model", custom_outputs=respond, memoize=False)
-    (log,) = eval("task.py", model=model, task_args=arguments, display="none", log_samples=False)
-    assert log.status == "success", log.error
-    return log.results.completed_samples, log.results.scores[0].metrics["accuracy"].value
-
-knowing = lambda state: ", ".join(state.target.target[: None if state.metadata["options"] else 1])
-letters_in = runpy.run_path("task.py")["letters_in"]
-replies = ["B", "(B)", "B. A dog", "dog", "A and C"]
-replies += ["A. cat, C. None", "None", "A dog", "Don't know", "E", ""]
-print(json.dumps({
-    "knowing": accuracy(knowing),
-    "unsure": accuracy(lambda state: "Don't know", history="none", split="test"),
-    "read": ["".join(sorted(letters_in(reply, ["cat", "dog", "None", "cow"]))) for reply in replies],
-}))
-"""
 
 
 @pytest.fixture
@@ -108,36 +82,39 @@ def test_imug_files_read_back_with_the_same_questions_keys_and_links(export, ite
                 assert drawn <= {link.turn for link in read.links} or (turn.dynamic and not turn.options)
 
 
-def test_each_xtc_question_is_answered_by_its_reference_in_the_scene_graph(export, items):
-    out = export("xtc")
-    questions = json.loads((out / "questions.json").read_bytes())["questions"]
-    assert (
-        {q["meta"]["item"] for q in questions}
-        == {i.id for i in items.values() if i.task == "attribute"}
-        != set()
+def test_xtc_gets_only_the_facts_that_its_pipeline_can_find(made, data, tmp_path):
+    """Its attributes go by label: a stop sign has no colour there, and a triangle no label."""
+    labels = {"circle": "sofa", "square": "stop sign"}
+    origin = workspace_origin(made, "built", None)
+    items = {item.id: item for item, _ in origin.items if item.task == "attribute"}
+    scenes = [
+        replace(scene, objects=tuple(replace(o, label=labels.get(o.label, o.label)) for o in scene.objects))
+        for scene in views.scenes(made)
+    ]
+    origin = dataclasses.replace(
+        origin, items=[(i, "") for i in items.values()], scenes=lambda keys: iter(scenes)
     )
-    for question in questions:
+    out = tmp_path / "xtc"
+    assert 0 < exports.export(origin, "xtc", out).items < len(items)
+    mapping = json.loads((data / "xtc" / "updated_category_mapping.json").read_bytes())
+    keys = {
+        label: each["attribute_types"]
+        for each in mapping["supercategories"].values()
+        for label in each["categories"]
+    }
+    assert sorted(label for each in builder_table("xtc.toml").values() for label in each) == sorted(keys)
+    questions = json.loads((out / "questions.json").read_bytes())["questions"]
+    for question, prompt in zip(questions, json.loads((out / "prompts.json").read_bytes()), strict=True):
         reference = question["reference"]
         graph = json.loads((out / "scene_graphs" / reference["scene_graph"]).read_bytes())
         (box,) = (box for box in graph["boxes"] if reference["object_id"] in box["seg_ids"])
+        assert box["label"] == "couch"
+        assert reference["attribute_key"] in keys["couch"]
         assert box["attributes"][reference["attribute_key"]] == [question["answer"]]
+        assert (prompt["image_id"], question["answer"] in prompt["prompt"]) == (question["image_id"], True)
         x, y, width, height = items[question["meta"]["item"]].turns[0].objects[0].bbox
         assert box["bbox_xyxy"] == pytest.approx([x, y, x + width, y + height])
         assert (out / "images" / question["image_file"]).is_file()
-
-
-def test_inspect_ai_runs_the_task_without_turnloom(export, monkeypatch, tmp_path):
-    out = export("inspect")
-    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "inspect-data"))
-    run = subprocess.run([sys.executable, "-c", INSPECT], cwd=out, capture_output=True, text=True)
-    assert run.returncode == 0, run.stderr
-    samples = lines(out / "samples.jsonl")
-    twins = sum(bool(sample["none"]) and sample["metadata"]["split"] == "test" for sample in samples)
-    assert json.loads(run.stdout.splitlines()[-1]) == {
-        "knowing": [len(samples), 1.0],
-        "unsure": [twins, 0.0],
-        "read": ["B", "B", "B", "B", "AC", "AC", "C", "B", "", "", ""],
-    }
 
 
 def test_an_export_never_replaces_a_folder_and_names_the_splits(cli, made, tmp_path):

@@ -9,8 +9,7 @@ from PIL import Image, ImageOps
 from scipy import ndimage
 
 from turnloom.drawing.edits import INKS, apply_edits
-from turnloom.programs.geometry import Corners
-from turnloom.stages.evaluate.grading.likeness import (
+from turnloom.drawing.likeness import (
     NOTICEABLE,
     correlation,
     gaps,
@@ -21,6 +20,7 @@ from turnloom.stages.evaluate.grading.likeness import (
     pixels,
     without_bars,
 )
+from turnloom.programs.geometry import Corners
 
 EXACT = ("turn", "crop", "outline", "mask")
 """Edits with one right result. Many pictures rightly answer the others, such as "add a dog"."""
@@ -34,7 +34,7 @@ _LEEWAY_OF_A_HALF = (0.06, 0.06)
 
 @dataclass(frozen=True)
 class Edit:
-    """`stroke` is the entry of a drawing's spec that makes `after` of `before`."""
+    """`stroke` is the last entry of the spec that draws `after`."""
 
     before: Image.Image
     after: Image.Image
@@ -67,7 +67,10 @@ class Edit:
 
     @property
     def _changed(self) -> np.ndarray:
-        return (np.asarray(self.after) != np.asarray(self.before)).any(axis=2)
+        """Beyond the noise of compression, with a rim."""
+        size = grid_for(self.before)
+        coarse = gaps(pixels(self.after, size), pixels(self.before, size)) > NOTICEABLE / 4
+        return np.asarray(Image.fromarray(ndimage.binary_dilation(coarse)).resize(self.before.size))
 
     @property
     def _is_half(self) -> bool:

@@ -5,12 +5,12 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from turnloom.drawing.likeness import is_blank
 from turnloom.models.chat import opened
 from turnloom.programs.interpreter import program_text
 from turnloom.programs.replay import Gold
 from turnloom.records.item import Turn
 from turnloom.stages.evaluate.calls import Reply
-from turnloom.stages.evaluate.grading.likeness import is_blank
 from turnloom.stages.evaluate.grading.photographs import mistaken_program
 from turnloom.stages.evaluate.grading.scoring import Past, Played, Scorer, ancestors, state_in, world_of
 from turnloom.stages.evaluate.strategies import prompts

@@ -1,7 +1,7 @@
 """The edits of photographs that an item asks for, with their pictures."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from PIL import Image
@@ -31,7 +31,7 @@ class Photographs:
         if "photo" not in spec:
             return None
         strokes = spec["edits"]
-        before, after = (self._picture(spec["photo"], each) for each in (strokes[:-1], strokes))
+        before, after = (self._picture(spec["photo"], each) for each in (self._before(spec), strokes))
         if before is None or after is None:
             return None
         return Edit(before, after, strokes[-1] if strokes else ("crop", (0, 0, *after.size)))
@@ -39,7 +39,7 @@ class Photographs:
     def edited_turn(self, turn: Turn, drawing: Drawing | None) -> int | None:
         """The earlier turn that asked for the picture to which the last edit is applied."""
         spec = json.loads(drawing.spec) if drawing else {}
-        before = spec | {"edits": spec.get("edits", [])[:-1]}
+        before = spec | {"edits": self._before(spec)}
         earlier = reversed(self._item.turns[: turn.turn - 1])
         return next(
             (one.turn for one in earlier if self._specs.get(one.reference_image or "") == before), None
@@ -55,6 +55,14 @@ class Photographs:
             name for one in self._item.turns[: turn.turn - 1] for name in (*one.images, one.reference_image)
         )
         return [*filter(None, lacking), *(self._stored(name) for name in dict.fromkeys(names) if name)]
+
+    def _before(self, spec: Mapping[str, Any]) -> Strokes:
+        """The strokes before the last edit. A composite's may take several."""
+        strokes = spec.get("edits", [])
+        if not strokes or strokes[-1][0] in EXACT:
+            return strokes[:-1]
+        starts = (strokes[:end] for end in reversed(range(len(strokes))))
+        return next((start for start in starts if {**spec, "edits": start} in self._specs.values()), [])
 
     def _picture(self, photo: str, strokes: Strokes) -> Image.Image | None:
         for name, spec in self._specs.items():

@@ -8,6 +8,7 @@ from functools import lru_cache
 from msgspec.structs import replace
 from PIL import Image
 
+from turnloom.drawing.likeness import is_blank
 from turnloom.language.choices import is_right, letters_of
 from turnloom.language.replies import parse_reply
 from turnloom.models.chat import Message, opened
@@ -17,7 +18,6 @@ from turnloom.records.run import ScorerName, Status
 from turnloom.stages.evaluate.calls import Reply
 from turnloom.stages.evaluate.grading.edits import EXACT, Edit
 from turnloom.stages.evaluate.grading.judging import Judge
-from turnloom.stages.evaluate.grading.likeness import is_blank
 from turnloom.stages.evaluate.grading.photographs import Photographs
 from turnloom.stages.evaluate.grading.replies import imug_score
 from turnloom.stages.evaluate.grading.states import read_state
