@@ -6,6 +6,7 @@ python -m benchmarks.copies DATA [--sizes 12000 120000]
 import argparse
 import io
 import time
+from itertools import compress
 from pathlib import Path
 from random import Random
 
@@ -13,7 +14,7 @@ import networkx as nx
 from PIL import Image
 
 from tests.release.test_copies import CHANGES
-from turnloom.files.copies import is_copy, likely_pairs, signature
+from turnloom.files.copies import are_copies, likely_pairs, signature
 
 
 def signed(name, picture):
@@ -49,7 +50,8 @@ def main():
             copies = [signed(change, CHANGES[change](picture, random)) for picture in coco]
             started = time.process_time()
             pool = [*originals, *copies, *others[: size - 2 * len(coco)]]
-            graph = nx.Graph([(a, b) for a, b in likely_pairs(pool) if is_copy(pool[a], pool[b])])
+            pairs = likely_pairs(pool).tolist()
+            graph = nx.Graph(list(compress(pairs, are_copies((pool[a], pool[b]) for a, b in pairs))))
             seconds = time.process_time() - started
             found = sum(graph.has_edge(at, at + len(coco)) for at in range(len(coco)))
             false = sum(abs(a - b) != len(coco) for a, b in graph.edges if min(a, b) < 2 * len(coco))

@@ -3,9 +3,9 @@
 An index proposes each picture's few nearest neighbours, and laying one over the other decides.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from itertools import product
+from itertools import islice, product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,7 @@ Floats = NDArray[np.float32]
 
 _SIDE = 40
 _NEIGHBOURS = 6
+_PAIRS_AT_ONCE = 32
 _FURTHEST_DESCRIPTOR = 0.9
 _FURTHEST_HASH = 6
 _CHROMA_EDGES = (108, 120, 126, 131, 137, 149)
@@ -43,41 +44,54 @@ def signature(name: str, content: bytes) -> Signature:
     return Signature(name, descriptor.astype(np.float16).tobytes(), small[..., 0].tobytes())
 
 
-def likely_pairs(signatures: Iterable[Signature]) -> list[tuple[int, int]]:
+def likely_pairs(signatures: Iterable[Signature]) -> NDArray[np.int64]:
     """The positions of pictures that may be copies."""
     descriptors = np.array([np.frombuffer(one.descriptor, np.float16) for one in signatures])
     return _neighbours(descriptors, _FURTHEST_DESCRIPTOR)
 
 
-def is_copy(one: Signature, other: Signature) -> bool:
-    thumbnails = (np.frombuffer(each.thumbnail, np.uint8).reshape(_SIDE, -1) for each in (one, other))
-    first, second = (levels - levels.mean(dtype=np.float32) for levels in thumbnails)
-    return _is_crop(first, second) or _is_crop(first, second[:, ::-1])
+def are_copies(pairs: Iterable[tuple[Signature, Signature]]) -> Iterator[bool]:
+    remaining = iter(pairs)
+    while batch := list(islice(remaining, _PAIRS_AT_ONCE)):
+        content = b"".join(each.thumbnail for pair in batch for each in pair)
+        levels = np.frombuffer(content, np.uint8).reshape(-1, 2, _SIDE, _SIDE).astype(np.float32)
+        first, second = (levels - levels.mean((2, 3), keepdims=True)).swapaxes(0, 1)
+        found = np.zeros(len(batch), bool)
+        for turned in (second, second[..., ::-1]):
+            left = np.flatnonzero(~found)
+            for cells, least in _COMPARISONS:
+                left = left[_correlations(first[left], turned[left], cells) >= least]
+            found[left] = True
+        yield from found.tolist()
 
 
-def hash_pairs(hashes: Sequence[str]) -> list[tuple[int, int]]:
+def hash_pairs(hashes: Sequence[str]) -> list[list[int]]:
     """The positions of near difference hashes, which stand in for pictures that are not at hand.
 
     >>> hash_pairs(["0000000000000000", "ffffffffffffffff", "000000000000003f", "00000000007f0000"])
-    [(0, 2)]
+    [[0, 2]]
     """
-    bits = np.unpackbits(np.frombuffer(bytes.fromhex("".join(hashes)), np.uint8)).reshape(-1, 64)
-    return _neighbours(bits.astype(np.float16), _FURTHEST_HASH)
+    return _neighbours(
+        np.frombuffer(bytes.fromhex("".join(hashes)), np.uint8).reshape(-1, 8), _FURTHEST_HASH
+    ).tolist()
 
 
-def _neighbours(points: NDArray[np.float16], furthest: float) -> list[tuple[int, int]]:
-    """Each point with those of its nearest others that lie within a squared distance."""
+def _neighbours(points: NDArray[np.float16 | np.uint8], furthest: float) -> NDArray[np.int64]:
+    """Each point with those of its nearest others within a squared distance. Bytes are eight bits each."""
     if len(points) < 2:
-        return []
+        return np.empty((0, 2), np.int64)
     from usearch.index import Index
 
-    index = Index(ndim=points.shape[1], metric="l2sq", dtype="f16")
+    if points.dtype == np.uint8:
+        index = Index(ndim=8 * points.shape[1], metric="hamming", dtype="b1")
+    else:
+        index = Index(ndim=points.shape[1], metric="l2sq", dtype="f16")
     # Several threads would build another graph each time.
     index.add(np.arange(len(points)), points, threads=1)
     found = index.search(points, min(_NEIGHBOURS + 1, len(points)))
     rows, ranks = np.nonzero(found.distances <= furthest)
-    pairs = zip(rows.tolist(), found.keys[rows, ranks].tolist(), strict=True)
-    return sorted({(min(pair), max(pair)) for pair in pairs if pair[0] != pair[1]})
+    pairs = np.sort(np.column_stack([rows, found.keys[rows, ranks].astype(np.int64)]))
+    return np.unique(pairs[pairs[:, 0] != pairs[:, 1]], axis=0)
 
 
 def _layout(small: NDArray[np.uint8]) -> Floats:
@@ -100,32 +114,31 @@ def _colours(small: NDArray[np.uint8]) -> Floats:
     )
 
 
-def _is_crop(first: Floats, second: Floats) -> bool:
-    return all(_correlation(first, second, cells) >= least for cells, least in _COMPARISONS)
-
-
-def _correlation(first: Floats, second: Floats, cells: int) -> float:
-    """How well the middle of `second` fits some window of `first`, which is sought one axis at a time."""
+def _correlations(first: Floats, second: Floats, cells: int) -> Floats:
+    """How well the middle of each of `second` fits some window of `first`, sought one axis at a time."""
     down = across = _sampler(_MARGIN, _MARGIN, cells)
     middle, windows = down @ second @ across.T, _window_samplers(cells)
-    stacked = windows.reshape(-1, _SIDE)
+    stacked, shape = windows.reshape(-1, _SIDE), (len(first), len(windows), cells, cells)
     for _ in range(2):
-        across = windows[_fits((stacked @ (down @ first).T).reshape(len(windows), -1), middle.T).argmax()]
-        down = windows[_fits((stacked @ (first @ across.T)).reshape(len(windows), -1), middle).argmax()]
-    return float(_fits(_detail(down @ first @ across.T)[None], _detail(middle))[0])
+        strips = (stacked @ (down @ first).swapaxes(1, 2)).reshape(shape)
+        across = windows[_fits(strips, middle.swapaxes(1, 2)).argmax(1)]
+        columns = first @ across.swapaxes(1, 2)
+        down = windows[_fits((stacked @ columns).reshape(shape), middle).argmax(1)]
+    return _fits(_detail(down @ columns)[:, None], _detail(middle))[:, 0]
 
 
 def _detail(cells: Floats) -> Floats:
     """Without the rows' and columns' own levels, in which any two landscapes agree."""
-    return np.diff(np.diff(cells, axis=0), axis=1)
+    return np.diff(np.diff(cells, axis=1), axis=2)
 
 
-def _fits(candidates: Floats, target: Floats) -> Floats:
-    """Each one's correlation with the target. Sums stand in for a centred copy, which takes thrice as long."""
-    rows, wanted = candidates.reshape(len(candidates), -1), target.ravel()
-    wanted = wanted - wanted.sum() / len(wanted)
-    squares = np.einsum("ij,ij->i", rows, rows) - np.einsum("ij->i", rows) ** 2 / len(wanted)
-    return rows @ wanted / ((np.sqrt(abs(squares)) + 1e-3) * (np.sqrt(wanted @ wanted) + 1e-3))
+def _fits(candidates: Floats, targets: Floats) -> Floats:
+    """For each target, its correlation with each of its candidates. Centring those would cost a copy."""
+    size = targets.shape[1] * targets.shape[2]
+    rows, wanted = candidates.reshape(*candidates.shape[:2], size), targets.reshape(-1, size)
+    wanted = _unit(wanted - wanted.mean(1, keepdims=True))
+    squares = np.einsum("nij,nij->ni", rows, rows) - np.einsum("nij->ni", rows) ** 2 / size
+    return (rows @ wanted[..., None])[..., 0] / (np.sqrt(abs(squares)) + 1e-3)
 
 
 def _unit(rows: Floats) -> Floats:

@@ -1,13 +1,13 @@
 """Which pictures of a workspace or a release show the same photograph."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from functools import partial
-from itertools import chain
+from itertools import chain, compress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from turnloom.files.atomic import scratch_beside
-from turnloom.files.copies import Signature, is_copy, likely_pairs, signature
+from turnloom.files.copies import Signature, are_copies, likely_pairs, signature
 from turnloom.files.spool import Portion, Spool
 from turnloom.records.base import Record, digest
 from turnloom.records.scene import Photo, Scene
@@ -23,7 +23,7 @@ class _Copy(Record, frozen=True):
     original: str
 
 
-_PAIRS_PER_JOB = 500
+_PAIRS_PER_JOB = 2_000
 _COPIES = Table("copies", _Copy)
 """A cache that is never live."""
 _SIGNATURES = Table("signatures", Signature)
@@ -43,7 +43,7 @@ def workspace_originals(
 ) -> Originals:
     """Among the scenes' pictures and `others`, which are stored but belong to no scene any more."""
     shards = workspace.parts(SCENES).get("all", [])
-    key = digest(code_hash(is_copy.__module__), shards, sorted(others))
+    key = digest(code_hash(are_copies.__module__), shards, sorted(others))
     if not workspace.has_shard(_COPIES, key):
         unsigned = [shard for shard in shards if not workspace.has_shard(_SIGNATURES, shard)]
         engine.run(partial(_sign_shard, workspace), unsigned, "Looking for copies")
@@ -74,16 +74,17 @@ def _signatures(workspace: Workspace, names: Collection[str]) -> Iterator[Signat
 def _originals(signatures: Iterable[Signature], scratch: Path, engine: Engine) -> Originals:
     spooled: Spool[Signature] = Spool(Signature, signatures, scratch / "signatures")
     pairs = likely_pairs(spooled)
-    sides = (spooled.portion(pair[side] for pair in pairs).cut(_PAIRS_PER_JOB) for side in (0, 1))
-    copies = engine.run(_copies_among, list(zip(*sides, strict=True)), "Comparing pictures")
+    firsts, seconds = (spooled.portion(side).cut(_PAIRS_PER_JOB) for side in pairs.T)
+    copies = engine.run(_copies_among, list(zip(firsts, seconds, strict=True)), "Comparing pictures")
     return {name: original for names in joined(chain(*copies)) for original in [min(names)] for name in names}
 
 
-def _copies_among(sides: Sequence[Portion[Signature]]) -> list[set[str]]:
-    return [{one.picture, other.picture} for one, other in zip(*sides, strict=True) if is_copy(one, other)]
+def _copies_among(sides: tuple[Portion[Signature], Portion[Signature]]) -> list[tuple[str, str]]:
+    pairs = list(zip(*sides, strict=True))
+    return [(one.picture, other.picture) for one, other in compress(pairs, are_copies(pairs))]
 
 
-def joined(links: Iterable[set[str]]) -> list[set[str]]:
+def joined(links: Iterable[Collection[str]]) -> list[set[str]]:
     """The unions of the links that touch. A link of one name joins nothing."""
     # Workers need this module, and not this slow import.
     from networkx.utils import UnionFind

@@ -18,6 +18,7 @@ from turnloom.workspace.tables import DECISIONS, ITEMS, PAIRS, RELEASES, Table
 class _Names(Record, frozen=True):
     id: str
     lineage: str
+    asides: str = ""
 
 
 _NAMES = Table(ITEMS.name, _Names)
@@ -38,18 +39,32 @@ def with_earlier_items(
     if not is_same or not replaced:
         return list(shards), []
     wanted = {*workspace.column(DECISIONS, "item"), *_released(workspace)}
-    for shard in shards if wanted else ():
-        wanted.difference_update(row.id for row in workspace.read_shard(_NAMES, shard))
+    # Twins are scored too, so an item whose twins are now worded otherwise is no longer the same.
+    old, new = (
+        {
+            (row.id, row.asides)
+            for shard in keys
+            if wanted
+            for row in workspace.read_shard(_NAMES, shard, ("id", wanted))
+        }
+        for keys in (replaced, shards)
+    )
+    wanted = {name for name, _ in old - new}
     gone = [item for shard in sorted(replaced) for item in workspace.read_shard(ITEMS, shard, ("id", wanted))]
     kept = list(_still_proved(workspace, loaded, gone)) if gone else []
     if not kept:
         return list(shards), []
-    lineages = {item.lineage for item, _ in kept}
+    taken = {name for item, _ in kept for name in (item.id, item.lineage)}
     others = [
         workspace.write_shard(
-            ITEMS, (item for item in workspace.read_shard(ITEMS, shard) if item.lineage not in lineages)
+            ITEMS,
+            (
+                item
+                for item in workspace.read_shard(ITEMS, shard)
+                if taken.isdisjoint((item.id, item.lineage))
+            ),
         )
-        if any(row.lineage in lineages for row in workspace.read_shard(_NAMES, shard))
+        if any(not taken.isdisjoint((row.id, row.lineage)) for row in workspace.read_shard(_NAMES, shard))
         else shard
         for shard in shards
     ]

@@ -1,16 +1,16 @@
 """Splits by picture. Copies of one photograph share a split, and a released picture keeps its own."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
 
 from turnloom.errors import InputError
 from turnloom.files.copies import hash_pairs
 from turnloom.records.base import Record, unit_hash
+from turnloom.records.scene import Photo, Source, Step
 from turnloom.workspace import Workspace
 from turnloom.workspace.executor import Engine
-from turnloom.workspace.photographs import joined, photos_of, workspace_originals
+from turnloom.workspace.photographs import joined, workspace_originals
 from turnloom.workspace.tables import SCENES, Table
 
 _IDS_FROM = {"vqav2": "coco", "aokvqa": "coco", "okvqa": "coco", "gqa": "vg"}
@@ -24,6 +24,16 @@ class Pin(Record, frozen=True):
     fingerprint: str = ""
 
 
+class _Pictured(Record, frozen=True):
+    """The columns of a scene that tell its copies."""
+
+    key: str
+    sources: tuple[Source, ...]
+    photo: Photo | None = None
+    steps: tuple[Step, ...] = ()
+
+
+_PICTURED = Table(SCENES.name, _Pictured)
 PINS = Table("split_pins", Pin)
 
 
@@ -69,26 +79,32 @@ class Splitter:
 
 def copies_in(workspace: Workspace, pins: Sequence[Pin], engine: Engine) -> list[set[str]]:
     """Sets of groups that show the same photograph: by a corpus's id, by bytes, or by look."""
-    sharing: defaultdict[object, set[str]] = defaultdict(set)
-    by_hash: defaultdict[str, set[str]] = defaultdict(set)
-    for scene in workspace.read(SCENES):
+    holders: dict[str, str] = {}
+    links: list[set[str]] = []
+
+    def hold(mark: str, group: str) -> None:
+        if (first := holders.setdefault(mark, group)) != group:
+            links.append({first, group})
+
+    prints = {pin.fingerprint for pin in pins}
+    for scene in workspace.read(_PICTURED):
         for source in scene.sources:
-            sharing[_IDS_FROM.get(source.corpus, source.corpus), source.image_id].add(scene.key)
-        for photo in photos_of([scene]).values():
-            sharing[photo.name].add(scene.key)
-            by_hash[photo.fingerprint].add(scene.key)
+            hold(f"{_IDS_FROM.get(source.corpus, source.corpus)}:{source.image_id}", scene.key)
+        for photo in filter(None, (scene.photo, *(step.photo for step in scene.steps))):
+            prints.add(photo.fingerprint)
+            for mark in filter(None, (photo.name, photo.fingerprint)):
+                hold(mark, scene.key)
     former = []
     for pin in (pin for pin in pins if pin.fingerprint):
-        by_hash[pin.fingerprint].add(pin.group)
+        hold(pin.fingerprint, pin.group)
         for name in (f"images/{pin.group}.jpg", f"images/{pin.group}.png"):
-            if name not in sharing and name in workspace.images:
-                sharing[name].add(pin.group)
+            if name not in holders and name in workspace.images:
+                hold(name, pin.group)
                 former.append(name)
-    hashes = sorted(filter(None, by_hash))
-    links = [*sharing.values(), *(by_hash[one] for one in hashes)]
-    links += [by_hash[hashes[first]] | by_hash[hashes[second]] for first, second in hash_pairs(hashes)]
-    links += [sharing[a] | sharing[b] for a, b in workspace_originals(workspace, former, engine).items()]
-    return joined(links)
+    hashes = sorted(prints - {""})
+    alike = [(hashes[first], hashes[second]) for first, second in hash_pairs(hashes)]
+    alike += workspace_originals(workspace, former, engine).items()
+    return joined([*links, *({holders[first], holders[second]} for first, second in alike)])
 
 
 def _check(shares: Mapping[str, float]) -> None:
