@@ -13,13 +13,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+import turnloom
 from turnloom.records.filtering import FilterOutcome, filter_basis
 from turnloom.records.funnel import Selected
 from turnloom.stages.building.recipes import LoadedRecipe, load_recipe
 from turnloom.stages.building.stage import build
 from turnloom.stages.ingest import ingest
-from turnloom.stages.review.push import push
-from turnloom.stages.review.rounds import PushOptions
 from turnloom.stages.review.server.serve import server_folder, serving
 from turnloom.workspace import Workspace, views
 from turnloom.workspace.tables import OUTCOMES, SELECTED
@@ -51,7 +50,7 @@ def main(data: str, source: str = "photos") -> None:
         children = os.times().children_user + os.times().children_system
         with serving(workspace, port=0):
             start, own = time.perf_counter(), time.process_time()
-            pushed = push(workspace, "timed", PushOptions())
+            pushed = turnloom.review_push(workspace.root, "timed")
             seconds, own = time.perf_counter() - start, time.process_time() - own
         server = os.times().children_user + os.times().children_system - children
         print(f"{pushed.tasks - pushed.planted:,} chains and {pushed.planted:,} planted checks")

@@ -11,6 +11,11 @@ from tests.review.people import PASSWORD
 
 FLAGS = "--disable-gpu --disable-quic --no-first-run --disable-background-networking"
 FLAGS += " --disable-component-update --disable-sync"
+IN_VIEW = """[...document.querySelectorAll('.tl-turn')].flatMap((turn, index) => {
+    const {left, top, bottom} = turn.getBoundingClientRect();
+    const shows = y => turn.contains(document.elementFromPoint(left + 12, y));
+    return shows(top + 4) && shows(bottom - 4) ? [index + 1] : [];
+})"""
 
 
 @contextmanager
@@ -25,7 +30,7 @@ def chromium():
 def invited_page(browser, invitation, email):
     """A page that has signed up through the invitation, and may load nothing from any other address."""
     url = urljoin(invitation, "/")
-    page = browser.new_page(viewport={"width": 1440, "height": 900}, base_url=url)
+    page = browser.new_page(viewport={"width": 1366, "height": 768}, base_url=url)
     page.set_default_timeout(90_000)
     page.route(lambda address: "/heidi-tips" in address or not address.startswith(url), lambda r: r.abort())
     page.goto(invitation)
@@ -61,9 +66,21 @@ def press(page, *keys):
 
 def submit(page):
     """Returns the new annotation."""
+    confirm(page)
     with page.expect_response(lambda reply: "/annotations" in reply.url and reply.status == 201) as saved:
-        press(page, "0", "Control+Enter")
+        press(page, "Control+Enter")
     return saved.value.json()
+
+
+def confirm(page):
+    """Press 0 until it confirms. Returns the turns that were wholly in view before each press."""
+    page.wait_for_function("[...document.querySelectorAll('.tl img')].every(picture => picture.complete)")
+    views = []
+    while not page.is_checked(".tl-done input"):
+        assert len(views) < 12
+        views.append(page.evaluate(IN_VIEW))
+        press(page, "0")
+    return views
 
 
 def type_into(page, name, text, access_key="p"):

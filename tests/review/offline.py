@@ -6,11 +6,11 @@ from itertools import count
 from msgspec.structs import replace
 
 from tests.review.people import result
-from turnloom.stages.review.assigning import assign, new_round
+from turnloom.pipeline.corrections import builder_of
+from turnloom.stages.review.assigning import assign, candidates_for, new_round
 from turnloom.stages.review.experts import record_disputes
 from turnloom.stages.review.pull import pull
 from turnloom.stages.review.rounds import Person, PushOptions, assignments, known_round
-from turnloom.workspace import views
 
 PEOPLE = tuple(Person(n, f"{name}@example.com") for n, name in enumerate(("first", "second", "expert"), 1))
 _ids = count(1)
@@ -18,9 +18,15 @@ _ids = count(1)
 
 def start(workspace, name="r1", experts=(3,), **options):
     """The round's first-stage tasks, the planted ones last."""
-    candidates = {item.id: (item, outcome) for item, outcome in views.filtered_items(workspace)}
+    candidates = candidates_for(workspace, PushOptions(**options))
     round_ = new_round(workspace, name, PushOptions(**options), candidates, "http://studio.invalid", {})
-    assign(workspace, replace(round_, people=PEOPLE, named=experts), candidates, redraw=True)
+    assign(
+        workspace,
+        replace(round_, people=PEOPLE, named=experts),
+        candidates,
+        builder_of(workspace),
+        redraw=True,
+    )
     return sorted(assignments(workspace, known_round(workspace, name)), key=lambda t: t.plant is not None)
 
 

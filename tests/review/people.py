@@ -6,13 +6,17 @@ PASSWORD = "a-long-test-password"
 
 
 def result(**controls):
-    """An annotation's result. A list is a choice and a string is typed text."""
-    return [
-        {"from_name": name, "to_name": "panel", "type": "textarea", "value": {"text": [given]}}
-        if isinstance(given, str)
-        else {"from_name": name, "to_name": "panel", "type": "choices", "value": {"choices": given}}
-        for name, given in ({"done": ["done"]} | controls).items()
-    ]
+    """An annotation's result. A list is a choice, a string is typed text, and a dict is a drawn box."""
+
+    def part(given):
+        if isinstance(given, dict):
+            return {"type": "rectanglelabels", "value": given}
+        if isinstance(given, str):
+            return {"type": "textarea", "value": {"text": [given]}}
+        return {"type": "choices", "value": {"choices": given}}
+
+    controls = {"done": ["done"]} | controls
+    return [{"from_name": name, "to_name": "panel", **part(given)} for name, given in controls.items()]
 
 
 class ScriptedReviewer(httpx.Client):
@@ -29,6 +33,10 @@ class ScriptedReviewer(httpx.Client):
     def submit(self, task, seconds=5, **controls):
         annotation = {"result": result(**controls), "lead_time": seconds}
         return self.post(f"/api/tasks/{task}/annotations/", json=annotation).raise_for_status().json()["id"]
+
+    def skip(self, task):
+        skip = {"result": [], "was_cancelled": True}
+        self.post(f"/api/tasks/{task}/annotations/", json=skip).raise_for_status()
 
     def work(self, project, judge=lambda key: {}):
         """Empty the queue. `judge` gives the controls to set for a task's key. Returns how many were done."""

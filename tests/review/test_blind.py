@@ -2,12 +2,11 @@
 
 import pytest
 
+import turnloom
 from tests.review.browser import invited_page, open_queue, press, submit, type_into
 from tests.review.people import result
 from tests.review.sample import chain, sample_workspace
 from turnloom.stages.review.pull import pull
-from turnloom.stages.review.push import push
-from turnloom.stages.review.rounds import PushOptions
 from turnloom.workspace.reviews import VERDICTS
 
 REMARK = "the square looks orange"
@@ -37,7 +36,7 @@ def workspace(tmp_path, server, studio, owner):
 
 @pytest.fixture
 def pushed(workspace):
-    return push(workspace, "r1", PushOptions())
+    return turnloom.review_push(workspace.root, "r1")
 
 
 def answer(page, link, *keys):

@@ -49,7 +49,8 @@ def test_a_wording_that_makes_a_witness_false_is_reported_and_not_used_until_it_
     assert (pulled["accepted"], pulled["rejected"], pulled["reworded"]) == (0, 1, 0)
     assert f"the word '{word}'" in pulled["unused_wordings"][item.id]
     assert views.item_ids(workspace) == {item.id}
-    assert f"Item {item.id} stays rejected" in pull().out
+    assert f"Item {item.id} goes back to the expert" in pull().out
+    assert f"the word '{word}'" in disputes(workspace)[0].returned
     assert cli("review", "status", "r1", "-w", workspace.root, "--json").json["summary"]["accepted"] == 0
 
     pulled = rule(f"About that one: {turn.prompt}")

@@ -2,11 +2,11 @@
 
 import pytest
 
-from tests.review.browser import invited_page, open_queue, press, submit, type_into
+import turnloom
+from tests.review.browser import confirm, invited_page, open_queue, press, press_access_key, submit, type_into
 from tests.review.sample import chain, concept, cycle, long_chain, sample_workspace
 from turnloom.stages.review.pull import pull
-from turnloom.stages.review.push import push
-from turnloom.stages.review.rounds import PushOptions, assignments, known_round
+from turnloom.stages.review.rounds import assignments, known_round
 from turnloom.workspace.reviews import VERDICTS
 
 PICTURES = """async () => Promise.all([...document.querySelectorAll('.tl img')].map(async picture => {
@@ -32,9 +32,9 @@ def page(browser, running_server):
     return invited_page(browser, running_server.invite_url, "browser@example.com")
 
 
-def test_every_picture_is_whole_and_a_sound_item_takes_two_keys(page, server, tmp_path):
+def test_every_picture_is_whole_and_no_turn_is_confirmed_unseen(page, server, tmp_path):
     workspace = sample_workspace(tmp_path / "ws", [long_chain, chain, chain, concept, chain, cycle])
-    link = push(workspace, "r1", PushOptions(reviewers=1)).link
+    link = turnloom.review_push(workspace.root, "r1", reviewers=1).link
     # On other servers, the task table would show other reviewers' answers.
     assert link.endswith("?labeling=1")
     assert "Needs no history" in open_queue(page, link)
@@ -47,6 +47,9 @@ def test_every_picture_is_whole_and_a_sound_item_takes_two_keys(page, server, tm
         )
         assert page.locator(".tl-turn .tl-prompt").all_inner_texts() == [turn.prompt for turn in turns]
         assert page.locator(".tl-turn").first.bounding_box()["y"] > 0
+        views = confirm(page)
+        assert {turn for view in views for turn in view} == {turn.turn for turn in turns}
+        assert (len(views) == 1) == (len(turns) <= 3)
         pictures = page.evaluate(PICTURES)
         assert len(pictures) == sum(len(turn.images) + bool(turn.reference_image) for turn in turns)
         for picture in pictures:
@@ -64,7 +67,7 @@ def test_every_picture_is_whole_and_a_sound_item_takes_two_keys(page, server, tm
 
 def test_marks_and_a_correction_reach_the_expert_who_corrects_by_keyboard(browser, page, server, tmp_path):
     workspace = sample_workspace(tmp_path / "ws", [long_chain])
-    open_queue(page, push(workspace, "r1", PushOptions(reviewers=1)).link)
+    open_queue(page, turnloom.review_push(workspace.root, "r1", reviewers=1).link)
     press(page, "1", "1", "2", "w", "u", "l", "Shift+1", "Shift+d")
     type_into(page, "correction", "object 1 is a <b>box", access_key="o")
     submit(page)
@@ -73,19 +76,27 @@ def test_marks_and_a_correction_reach_the_expert_who_corrects_by_keyboard(browse
         open_queue(expert, link)
         assert "corrects: object 1 is a <b>box" in expert.inner_text(".tl-side")
         type_into(expert, "wording_1", "Which colour is it?")
-        type_into(expert, "fact_0", "box", access_key="o")
+        type_into(expert, "fact_0", "it is a vase", access_key="o")
+        confirm(expert)
+        said = []
+        expert.on("dialog", lambda dialog: (said.append(dialog.message), dialog.accept()))
+        with expert.expect_event("dialog"):
+            press(expert, "Control+Enter")
+        assert '"it is a vase" is not a known label' in said[0]
+        expert.locator(".tl-fact textarea, .tl-fact input").first.fill("A vase.")
+        press_access_key(expert, "p")
         submit(expert)
     pull(workspace, "r1")
     vote, ruling = workspace.entries(VERDICTS)
     marked = {turn.turn: turn.verdict for turn in vote.turns if turn.verdict != "right"}
     assert marked == {2: "ambiguous", 7: "ambiguous", 8: "bad_wording", 9: "wrong_answer", 11: "no_history"}
     assert ruling.turns[1].wording == "Which colour is it?"
-    assert [(patch.action, patch.value) for patch in ruling.patches] == [("relabel", "box")]
+    assert [(patch.action, patch.value) for patch in ruling.patches] == [("relabel", "vase")]
 
 
 def test_with_the_gold_hidden_every_sort_of_turn_can_be_answered(page, server, tmp_path):
     workspace = sample_workspace(tmp_path / "ws", [long_chain])
-    open_queue(page, push(workspace, "r1", PushOptions(reviewers=1, hide_gold=True)).link)
+    open_queue(page, turnloom.review_push(workspace.root, "r1", reviewers=1, hide_gold=True).link)
     assert page.locator(".tl-gold, .tl-box").count() == 0
     press(page, "q", "2", "4", "f", "7", "8", "Alt+1", "Alt+2", "Alt+3", "Alt+4")
     type_into(page, "reply_4", "A circle.")

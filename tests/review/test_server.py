@@ -7,18 +7,20 @@ import subprocess
 import sys
 from collections import Counter
 from contextlib import closing
+from itertools import count
 
+import httpx
 import pytest
 
 from tests.review.people import ScriptedReviewer
-from tests.review.sample import chain, concept, cycle, long_chain, sample_workspace
+from tests.review.sample import chain, concept, cycle, long_chain, sample_workspace, store_items
 from turnloom.stages.review.rounds import known_round
 from turnloom.stages.review.server import install
 from turnloom.stages.review.server.pictures import unaddressed
 from turnloom.stages.review.server.projects import find_project
 from turnloom.stages.review.server.serve import serving
 from turnloom.stages.review.server.studio import Studio
-from turnloom.workspace import Workspace
+from turnloom.workspace import Workspace, views
 from turnloom.workspace.reviews import VERDICTS, review_standing
 
 WRONG = {"verdict_1": ["wrong_answer"]}
@@ -54,7 +56,7 @@ def test_pushing_again_sends_only_what_a_larger_budget_adds(review, studio, work
     assert (larger["tasks"], larger["added"], larger["planted"]) == (7, 4, 1)
     tasks = studio.tasks(first["project_id"])
     assert tasks[:3] == before and len(tasks) == 7
-    assert {tuple(task.data) for task in tasks} == {("panel", "summary", "task", "turns")}
+    assert {tuple(task.data) for task in tasks} == {("confirm", "panel", "summary", "task", "turns")}
     assert len(studio.uploads(project_of(studio, workspace, "pictures"))) == 6
 
 
@@ -80,7 +82,7 @@ def test_a_real_export_with_every_irregularity(review, studio, people, owner, tm
     annotation = first.submit(edited.id)
     assert review("pull")["annotations"]["new"] == 1
     first.patch(f"/api/annotations/{annotation}/", json={"lead_time": 9}).raise_for_status()
-    first.post(f"/api/tasks/{skipped.id}/annotations/", json={"result": [], "was_cancelled": True})
+    first.skip(skipped.id)
     first.post(f"/api/tasks/{drafted.id}/drafts", json={"result": []}).raise_for_status()
     owner.submit(doubled.id)
     owner.submit(doubled.id, **WRONG)
@@ -148,6 +150,61 @@ def test_push_deletes_and_doubles_nothing_on_a_server_that_caps_its_pages(review
         before = studio.export(project)
         assert review("push")["added"] == 0
         assert studio.export(project) == before
+
+
+def test_a_skip_goes_to_the_expert_who_is_not_asked_once_the_dispute_has_ended(
+    review, server, studio, people
+):
+    first, second, expert = people
+    project = review("push", "--budget", 1)["project_id"]
+    first.work(project)
+    second.skip(studio.tasks(project)[0].id)
+    pulled = review("pull")
+    assert (pulled["awaiting_reviewers"], pulled["awaiting_expert"]) == (0, 1)
+    disputes = pulled["expert_project_id"]
+    expert.skip(studio.tasks(disputes)[0].id)
+    review("pull")
+    assert expert.get(f"/api/projects/{disputes}/next/").status_code == 200
+    with closing(ScriptedReviewer(server.invite_url, "latecomer@example.com")) as third:
+        assert third.work(project) == 1
+    assert review("pull")["accepted"] == 1
+    assert expert.work(disputes) == 0
+
+
+def test_an_item_leaves_the_queue_while_it_does_not_exist(review, people, workspace):
+    project = review("push", "--budget", 3)["project_id"]
+    built = list(views.items(workspace))
+    people[0].work(project)
+    store_items(workspace, [])
+    assert (review("pull")["awaiting_reviewers"], people[1].work(project)) == (0, 0)
+    store_items(workspace, built)
+    assert (review("push")["added"], people[1].work(project)) == (0, 3)
+    assert review("pull")["accepted"] == 3
+
+
+def test_a_ruling_that_pull_refuses_comes_back_with_the_reason(review, studio, people, owner):
+    """The owner is served as everyone is on other servers, where nothing stops the submission."""
+    project = review("push", "--budget", 1)["project_id"]
+    people[0].work(project)
+    people[1].work(project, lambda key: WRONG)
+    disputes = review("pull")["expert_project_id"]
+    owner.submit(studio.tasks(disputes)[0].id, fact_0="it is <b>round")
+    assert review("pull")["annotations"]["invalid"] == 1
+    again = people[2].get(f"/api/projects/{disputes}/next/").json()
+    assert "it is &lt;b&gt;round&#34; is not a known label" in again["data"]["panel"]
+    assert people[2].work(disputes) == review("pull")["accepted"] == 1
+
+
+def test_requests_that_get_429_are_repeated_and_double_nothing(review, studio, monkeypatch):
+    send, calls = httpx.HTTPTransport.handle_request, count()
+
+    def limited(transport, request):
+        if next(calls) % 2:
+            return send(transport, request)
+        return httpx.Response(429, headers={"Retry-After": "0"})
+
+    monkeypatch.setattr(httpx.HTTPTransport, "handle_request", limited)
+    assert len(studio.tasks(review("push", "--budget", 2)["project_id"])) == 2
 
 
 def test_a_personal_access_token_works(review, owner, monkeypatch):

@@ -66,7 +66,6 @@ def test_two_votes(workspace, first, second, expected):
 @pytest.mark.parametrize(
     ("change", "kind"),
     [
-        ({"was_cancelled": True, "result": []}, "skipped"),
         ({"updated_by": 1}, "edited_by_another"),
         ({"result": []}, "invalid"),
         ({"result": "yes"}, "invalid"),
@@ -143,7 +142,7 @@ def test_the_expert_sees_the_votes_and_decides(workspace):
 @pytest.mark.parametrize(
     ("controls", "patch"),
     [
-        ({"fact_0": "A Box."}, ("relabel", "1", "box")),
+        ({"fact_0": "A Vase."}, ("relabel", "1", "vase")),
         ({"fact_1": "no"}, ("remove", "2", "")),
         ({"fact_2": "no"}, ("incomplete", "", "square")),
         ({"fact_3": "orange", "fact_0": "square", "fact_1": "yes"}, ("attribute", "1", "orange")),
@@ -156,15 +155,45 @@ def test_a_factual_correction_is_logged_once(workspace, controls, patch):
     assert decision(workspace, task) == ("rejected", "wrong_answer")
 
 
+@pytest.mark.parametrize("controls", [{"fact_0": "it is a triangles"}, {"fact_2": "3"}, {"fact_3": "square"}])
+def test_text_that_is_no_value_of_its_fact_goes_back_with_the_reason(workspace, controls):
+    task, _ = ruled(workspace, **controls)
+    assert (decision(workspace, task), workspace.entries(PATCHES)) == (("pending", "awaiting_expert"), [])
+    assert disputes(workspace)[0].returned.startswith(f'"{next(iter(controls.values()))}" is not')
+
+
+@pytest.mark.parametrize(
+    ("label", "action", "status"), [("Box 2", "move", "accepted"), ("Missed square", "add", "rejected")]
+)
+def test_a_drawn_box_is_logged_in_pixels(tmp_path, label, action, status):
+    workspace = sample_workspace(tmp_path / "ws", [chain])
+    task, _ = ruled(
+        workspace, box_0={"x": 10, "y": 25, "width": 50, "height": 50, "rectanglelabels": [label]}
+    )
+    assert [(patch.action, patch.box) for patch in workspace.entries(PATCHES)] == [
+        (action, (64, 120, 320, 240))
+    ]
+    assert decision(workspace, task)[0] == status
+
+
+def test_items_that_no_longer_exist_count_only_if_they_were_rejected(workspace):
+    accepted, rejected, disputed, kept = start(workspace)
+    hand_in(workspace, both(accepted), both(rejected, **WRONG), both(disputed, correction="?"), both(kept))
+    store_items(workspace, [kept.item])
+    for summary in (review_standing(workspace).summary, round_status(workspace, "r1").summary):
+        assert (summary.accepted, summary.rejected, summary.pending, summary.superseded) == (1, 1, 0, 2)
+    assert disputes(workspace) == []
+
+
 def test_an_expert_who_rules_again_takes_the_earlier_correction_back(workspace):
     def labels():
         return {thing.label for scene in views.scenes(workspace) for thing in scene.objects}
 
     before = labels()
-    task, dispute = ruled(workspace, fact_0="box")
-    assert labels() == before | {"box"}
-    hand_in(workspace, exported(dispute, annotation(3, fact_0="tile")))
-    assert labels() == before | {"tile"}
+    task, dispute = ruled(workspace, fact_0="vase")
+    assert labels() == before | {"vase"}
+    hand_in(workspace, exported(dispute, annotation(3, fact_0="kite")))
+    assert labels() == before | {"kite"}
     hand_in(workspace, exported(dispute, annotation(3)))
     assert labels() == before and len(workspace.entries(PATCHES)) == 2
     assert decision(workspace, task) == ("accepted", "")
@@ -186,6 +215,7 @@ def test_a_rewording_is_an_accepted_item_that_lives_as_long_as_its_original(work
 def test_wording_that_makes_the_history_needless_is_refused(workspace):
     task, _ = ruled(workspace, wording_1="What colour is the square?")
     assert decision(workspace, task) == ("pending", "awaiting_expert")
+    assert "names what turn 2 must take from an earlier turn" in disputes(workspace)[0].returned
 
 
 @pytest.mark.parametrize(("noun", "status"), [("square", "pending"), ("figure", "rejected")])
@@ -238,15 +268,14 @@ def test_scripted_verdicts_verify_nothing_and_yield_to_people(workspace):
 def test_the_sample_policy_releases_only_what_a_low_enough_bound_covers(tmp_path):
     workspace = sample_workspace(tmp_path / "ws", [chain] * 40)
     assert "No item has been reviewed" in review_standing(workspace).obstacle
-    with_policy(workspace, policy="sample", max_error=0.2)
+    with_policy(workspace, policy="sample", max_error=0.25)
     tasks = start(workspace, budget=30)
     hand_in(workspace, *map(both, tasks[:10]))
     assert "Finish its sample" in review_standing(workspace).obstacle
     hand_in(workspace, *map(both, tasks[10:]))
     standing, ids = review_standing(workspace), [item.id for item in views.items(workspace)]
     error = standing.summary.error
-    # C(13, 3) / C(35, 3) is under 5% and C(13, 2) / C(35, 2) is not: a clean sample rules out three defects.
-    assert (error.population, error.sampled, error.unreviewed, error.bound) == (35, 22, 13, 2 / 13)
+    assert (error.population, error.sampled, error.unreviewed, error.bound) == (35, 22, 13, 3 / 13)
     assert standing.obstacle is None and all(map(standing.allows, ids))
     assert not standing.allows("an item built later")
     assert not any(standing.allows(task.item.id) for task in tasks if task.plant)
@@ -274,6 +303,7 @@ def test_status_reports_agreement_pace_and_planted_checks(tmp_path, cli):
         (4, 1, 2),
     ]
     assert [(row.decided, row.defects) for row in status.task_types] == [(6, {"wrong_answer": 1})]
+    assert status.hours_left == pytest.approx(4 * 1.5 / 3600)
     assert "Alpha:      0.10 (" in cli("review", "status", "r1", "-w", workspace.root).out
 
 

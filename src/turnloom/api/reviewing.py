@@ -144,14 +144,23 @@ def review_push(
         Literal["selected", "filtered"] | None, Help("The items to draw from. Default: any selected ones.")
     ] = None,
     hide_gold: Annotated[bool, Help("Have reviewers answer, which gives a human baseline.")] = False,
+    facts: Annotated[bool, Help("Have the facts behind the items judged, once for each picture.")] = False,
     scripted: Scripted = False,
 ) -> "Pushed":
-    """Start a round, or bring its projects up to date. Nothing is sent twice."""
+    """Start a round, or bring its projects up to date. Nothing is sent twice.
+
+    A round with no budget also takes the items that were selected since it began.
+    """
+    from turnloom.pipeline.corrections import builder_of
     from turnloom.stages.review.push import push
     from turnloom.stages.review.rounds import PushOptions
     from turnloom.workspace import Workspace
 
-    return push(Workspace.open(workspace), round, PushOptions(budget, reviewers, stage, hide_gold, scripted))
+    opened, options = (
+        Workspace.open(workspace),
+        PushOptions(budget, reviewers, stage, hide_gold, scripted, facts),
+    )
+    return push(opened, round, options, builder_of(opened))
 
 
 @public
@@ -184,7 +193,7 @@ def review_expert(
 
 @public
 def review_status(workspace: WorkspacePath, round: Round) -> "RoundStatus":
-    """Show a round's progress, agreement and error rate, as of the last pull."""
+    """Show a round's progress, hours left, agreement and error rate, as of the last pull."""
     from turnloom.stages.review.standing import round_status
     from turnloom.workspace import Workspace
 

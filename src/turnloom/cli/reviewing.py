@@ -1,5 +1,6 @@
 """What the commands that involve Label Studio print."""
 
+from math import ceil
 from typing import TYPE_CHECKING
 
 from turnloom.api.reviewing import ImportedConversations, LabelledConversations, SentConversations, Server
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
     from turnloom.pipeline.corrections import NamedExperts, PullSummary
     from turnloom.stages.review.push import Pushed
     from turnloom.stages.review.rules import PulledRules, SentRules
-    from turnloom.stages.review.standing import RoundStatus
+    from turnloom.stages.review.standing import RoundProjects, RoundStatus
 
 
 def correct(done: "Corrected", given: Given) -> Parts:
@@ -84,24 +85,21 @@ def review_push(done: "Pushed", given: Given) -> Parts:
     yield f"Send your reviewers ({done.reviewers} for each task) to {done.link}"
     if done.expert_link:
         yield f"Send your expert to {done.expert_link}"
-    yield from done.expert_advice
+    yield from _advice(done)
 
 
 def review_pull(done: "PullSummary", given: Given) -> Parts:
     from turnloom.stages.review.pull import COUNTED
 
     yield from (f"{count:>7,} {COUNTED[kind]}" for kind, count in done.annotations.items() if count)
-    yield (
-        f"Items: {done.accepted:,} accepted, {done.rejected:,} rejected, "
-        f"{done.awaiting_reviewers:,} waiting for reviewers, {done.awaiting_expert:,} for the expert."
-    )
+    yield _standing(done, done)
     for item, problem in done.unused_wordings.items():
-        yield f"Item {item} stays rejected. In the expert's wording, {problem}."
+        yield f"Item {item} goes back to the expert. In the expert's wording, {problem}."
     if done.awaiting_expert and "file" in given:
         yield f"`turnloom review push {done.round}` sends them to the expert."
     elif done.awaiting_expert:
         yield f"Send your expert to {done.expert_link}"
-    yield from done.expert_advice
+    yield from _advice(done)
     yield from _corrections(done)
 
 
@@ -113,25 +111,30 @@ def review_expert(done: "NamedExperts", given: Given) -> Parts:
 
 def review_status(found: "RoundStatus", given: Given) -> Parts:
     summary = found.summary
+    drawn_from = "pictures" if summary.facts else f"{found.drawn_from} items"
     pulled = f"as of {found.pulled}" if found.pulled else "never pulled"
     yield f"Round {found.round}, {pulled}; `turnloom review pull {found.round}` updates it."
     if summary.scripted:
         yield "Scripts gave these verdicts. They are not human review."
     yield (
         f"Tasks:      {found.tasks:,} ({found.planted:,} planted), from {found.population:,} "
-        f"{found.drawn_from} items; {found.votes:,} of {found.votes_needed:,} votes are in"
+        f"{drawn_from}; {found.votes:,} of {found.votes_needed:,} votes are in"
     )
-    yield (
-        f"Items:      {summary.accepted:,} accepted, {summary.rejected:,} rejected, "
-        f"{found.awaiting_reviewers:,} waiting for reviewers, {found.awaiting_expert:,} for the expert"
-    )
+    yield _standing(summary, found)
+    if summary.superseded:
+        yield f"            {summary.superseded:,} more no longer stand, and left the queues"
+    if found.hours_left:
+        left = (
+            f"{found.hours_left:.1f} hours" if found.hours_left >= 1 else f"{ceil(60 * found.hours_left)} min"
+        )
+        yield f"Work left:  {left} in all, at the measured pace"
     if found.link and found.votes < found.votes_needed:
         yield f"Reviewers:  {found.link}"
     if found.expert_link and found.awaiting_expert:
         yield f"Expert:     {found.expert_link}"
     if found.experts:
         yield f"Who rules:  {', '.join(found.experts)}"
-    yield from found.expert_advice
+    yield from _advice(found)
     yield from _review_figures(summary)
     work = [
         (person, one.tasks, one.flagged, one.median_seconds, f"{one.caught} of {one.planted}")
@@ -150,9 +153,27 @@ def review_status(found: "RoundStatus", given: Given) -> Parts:
     yield Grid(["Task type", "Decided", "Defects", "Rate in the sample"], defects)
 
 
+def _standing(decided: "PullSummary | ReviewSummary", found: "PullSummary | RoundStatus") -> str:
+    waiting = f"{found.awaiting_reviewers:,} waiting for reviewers, {found.awaiting_expert:,} for the expert"
+    if facts := decided.facts:
+        return (
+            f"Facts:      {facts.verified:,} verified, {facts.refuted:,} refuted, which takes out "
+            f"{facts.items_out:,} items; pictures: {waiting}"
+        )
+    return f"Items:      {decided.accepted:,} accepted, {decided.rejected:,} rejected, {waiting}"
+
+
+def _advice(found: "RoundProjects") -> Parts:
+    yield from found.expert_advice
+    if found.in_no_round:
+        yield f"{found.in_no_round:,} selected items are in no round. `review push ROUND` sends them."
+
+
 def _corrections(done: "PullSummary | NamedExperts") -> Parts:
     if done.reworded:
         yield f"Corrections reworded {done.reworded:,} items."
+    if done.voided:
+        yield f"Corrections voided {done.voided:,} items. `turnloom select` picks others in their place."
     if done.rebuilt:
         yield f"Corrections rebuilt {done.rebuilt:,} items."
         yield f"`turnloom review push {done.round}` returns those of this round to review."
@@ -161,7 +182,7 @@ def _corrections(done: "PullSummary | NamedExperts") -> Parts:
 def _review_figures(summary: ReviewSummary) -> Parts:
     if summary.agreement is not None:
         yield f"Agreement:  {summary.agreement:.1%} of items with several votes"
-        yield f"Alpha:      {_interval(summary.alpha, '.2f') or 'undefined'} on whether an item is sound"
+        yield f"Alpha:      {_interval(summary.alpha, '.2f') or 'undefined'} on whether a task is sound"
         yield f"            {_interval(summary.turn_alpha, '.2f') or 'undefined'} on each turn's verdict"
     if error := summary.error:
         yield (

@@ -13,11 +13,10 @@ from turnloom.errors import InputError, nearest
 from turnloom.files.tables import table_rows
 from turnloom.files.text import read_json_lines, tidy
 from turnloom.pipeline.corrections import Corrections, apply_corrections
-from turnloom.records.base import digest
 from turnloom.records.patch import Action, Patch, apply_patch, apply_patches
 from turnloom.records.scene import Scene
 from turnloom.stages.review.standing import settle
-from turnloom.stages.review.vocabulary import Vocabulary, checked_box
+from turnloom.stages.review.vocabulary import Vocabulary, placed
 from turnloom.workspace import Workspace, views
 from turnloom.workspace.tables import ITEMS, PATCHES, UNDONE
 
@@ -137,11 +136,9 @@ def _checked(patch: Patch, scene: Scene, vocabulary: Vocabulary, new_words: bool
     if patch.box:
         if scene.photo is None:
             raise InputError("That scene has no picture to draw a box on.")
-        patch = replace(patch, box=checked_box(patch.box, scene.photo))
-    if patch.action == "add":
-        patch = replace(patch, target=patch.target or f"added-{digest(patch.value, patch.box, size=6)}")
-        if any(o.key == patch.target and (o.label, o.box) != (patch.value, patch.box) for o in scene.objects):
-            raise InputError(f"There is already an object {patch.target}.")
+        patch = placed(patch, patch.box, (scene.photo.width, scene.photo.height))
+    if patch.action == "add" and any(o.key == patch.target and o.box != patch.box for o in scene.objects):
+        raise InputError(f"There is already an object {patch.target}.")
     return patch
 
 

@@ -1,6 +1,9 @@
-"""Carries corrections through the stages that review may not import."""
+"""Carries corrections, and planted faults, through the stages that review may not import."""
 
-from collections.abc import Mapping, Sequence
+import dataclasses
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 
 from msgspec.structs import asdict, replace
@@ -8,11 +11,14 @@ from msgspec.structs import asdict, replace
 from turnloom.files.spool import Spool, SpooledIndex
 from turnloom.records.base import Record, digest
 from turnloom.records.filtering import FilterOutcome, filter_basis
+from turnloom.records.item import Item
+from turnloom.records.scene import Scene
 from turnloom.stages.review.experts import name_experts
+from turnloom.stages.review.planting import BuildLike
 from turnloom.stages.review.pull import Pulled, pull
 from turnloom.stages.review.rounds import known_round
 from turnloom.stages.review.standing import round_status, settle
-from turnloom.stages.review.tally import decisions, tally
+from turnloom.stages.review.tally import tally
 from turnloom.workspace import Workspace, views
 from turnloom.workspace.rewordings import REWORDED_PART, REWORDINGS, refresh_rewordings
 from turnloom.workspace.tables import ITEMS, OUTCOMES, PATCHES, SELECTED, WITHDRAWN, Table
@@ -47,7 +53,7 @@ class PullSummary(Pulled, frozen=True):
     reworded: int
     voided: int
     unused_wordings: dict[str, str]
-    """By item, how the expert's wording would spoil its proof. The item stays rejected."""
+    """By item, how the expert's wording would spoil its proof. It goes back to the expert."""
 
 
 class NamedExperts(Record, frozen=True):
@@ -60,13 +66,36 @@ class NamedExperts(Record, frozen=True):
 
 
 def pull_and_correct(workspace: Workspace, name: str, file: Path | None, scripted: bool) -> PullSummary:
-    with workspace.locked():
-        pulled = pull(workspace, name, file, scripted)
-        corrections = apply_corrections(workspace)
-        each = tally(workspace, known_round(workspace, name))
-    # Only now is it known which rewordings hold.
-    pulled = replace(pulled, accepted=sum(d.status == "accepted" for d in decisions([each]).values()))
-    return PullSummary(**asdict(pulled), **asdict(corrections), unused_wordings=each.unused_wordings)
+    made: list[Corrections] = []
+    pulled = pull(workspace, name, file, scripted, lambda: made.append(apply_corrections(workspace)))
+    unused = tally(workspace, known_round(workspace, name)).unused_wordings
+    return PullSummary(**asdict(pulled), **asdict(made[0]), unused_wordings=unused)
+
+
+def builder_of(workspace: Workspace) -> BuildLike:
+    """Lets review plant a fault in a scene, and have the builder make an item on it."""
+    from turnloom.stages.building.chains import build_chains
+    from turnloom.stages.building.concepts import build_concepts
+    from turnloom.stages.building.recipes import LoadedRecipe, reloaded
+
+    recipes = {built.name: built for built in views.built_recipes(workspace)}
+
+    @cache
+    def for_task(recipe: str, task: str) -> LoadedRecipe:
+        loaded = reloaded(recipes[recipe])
+        chains = replace(loaded.recipe.chains, tasks={task: 1})
+        return dataclasses.replace(loaded, recipe=replace(loaded.recipe, chains=chains))
+
+    def build_like(item: Item, scene: Scene) -> Iterable[Item]:
+        built = recipes.get(item.recipe)
+        # A script's task types are gone with the script.
+        if built is None or built.imported or built.script_tasks:
+            return ()
+        build = build_concepts if item.kind == "concept" else build_chains
+        items = build(scene, for_task(item.recipe, item.task), Counter())
+        return (each for each in items if each.task == item.task)
+
+    return build_like
 
 
 def name_and_correct(workspace: Workspace, name: str, experts: Sequence[str]) -> NamedExperts:
@@ -96,7 +125,8 @@ def apply_corrections(workspace: Workspace) -> Corrections:
         _filter_new_items(workspace)
     after, in_new_words = _lineages(workspace), views.item_ids(workspace, REWORDED_PART)
     new = after.keys() - before.keys()
-    successors = {after[item]: item for item in sorted(new - in_new_words)}
+    refused = {each.item for each in workspace.read(OUTCOMES, only=("item", new)) if each.outcome == "reject"}
+    successors = {after[item]: item for item in sorted(new - in_new_words - refused)}
     gone = {item: successors.get(before[item]) for item in before.keys() - after.keys()}
     _reselect(workspace, gone)
     settle(workspace)

@@ -1,12 +1,16 @@
 """The review policy, the verdicts given, what review decided, and the figures that a release reports."""
 
+from collections.abc import Iterator
 from typing import Annotated, Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from turnloom.records.auditing import Estimate
-from turnloom.records.base import Record, Settings
+from turnloom.records.base import Record, Settings, digest
+from turnloom.records.item import Item
 from turnloom.records.patch import Patch
+from turnloom.records.scene import Premise
 
 
 class ReviewSettings(Settings, frozen=True):
@@ -51,6 +55,7 @@ class ErrorBound(Record, frozen=True):
     population: int
     sampled: int
     defective: int
+    """Sampled items that were rejected, or that a correction took away."""
     undecided: int
     """Sampled items that still wait for a verdict. The bound counts them as defective."""
     unreviewed: int
@@ -59,6 +64,8 @@ class ErrorBound(Record, frozen=True):
     """The share of decided sampled items that were defective."""
     bound: float
     """With 95% confidence, at most this share of the unreviewed items is defective."""
+    sequential: bool = False
+    """The bound holds whenever sampling stopped. Otherwise, only for a size that was set beforehand."""
 
 
 class ReviewerFigures(Record, frozen=True):
@@ -72,6 +79,40 @@ class ReviewerFigures(Record, frozen=True):
     planted: int
     caught: int
     """Planted checks in which they marked the faulty turn."""
+
+
+class JudgedFact(Record, frozen=True):
+    """What a round on facts decided about one statement."""
+
+    scene: str
+    keys: tuple[str, ...]
+    """The `fact_key` of each premise that it states."""
+    holds: bool
+    round: str
+    scripted: bool
+
+
+def fact_key(scene: str, premise: Premise) -> str:
+    """The same for every item that rests on the premise, whatever its wrong options."""
+    return digest(scene, replace(premise, rivals=()))
+
+
+def claims_of(item: Item) -> Iterator[tuple[str, Premise]]:
+    """Each premise of the item, with the key of the scene that it is about."""
+    for scene, premises in zip(item.picture_keys, item.premises_by_photo.values(), strict=False):
+        yield from ((scene, premise) for premise in premises)
+
+
+class FactFigures(Record, frozen=True):
+    """What rounds on facts decided."""
+
+    pictures: int
+    verified: int
+    refuted: int
+    """Found false or unclear."""
+    pending: int
+    items_out: int = 0
+    """Built items that rest on a refuted fact, and are never selected."""
 
 
 class ReviewSummary(Record, frozen=True):
@@ -95,6 +136,9 @@ class ReviewSummary(Record, frozen=True):
     error: ErrorBound | None = None
     baseline: CountedEstimate | None = None
     """Reviewers' accuracy on turns that they answered with the gold hidden."""
+    superseded: int = 0
+    """Accepted or waiting items that no longer exist, or rest on a refuted fact. No other count has them."""
+    facts: FactFigures | None = None
 
 
 class Covered(Record, frozen=True):

@@ -36,17 +36,22 @@ def krippendorff_alpha(clusters: Sequence[Sequence[Unit]], resamples: int = 2000
 
 
 def _interval(sums: NDArray[np.float64], labels: Sequence[Hashable], resamples: int) -> tuple[float, float]:
-    """A Bayesian bootstrap, with Jeffreys' half a unit for each way that the two commonest labels can pair.
+    """A Bayesian bootstrap, with Jeffreys' half a cluster for each way that the two commonest labels pair.
 
-    A plain bootstrap never draws a disagreement that it has not seen, and is far too sure where one
-    label is rare.
+    A plain bootstrap never draws a disagreement that it has not seen, and is far too sure where one label
+    is rare. Faults come by the picture, so the prior's clusters are as large as the real ones. Percentiles
+    run narrow with few clusters, so they are widened as Student's t widens the normal interval.
     """
+    from scipy.stats import norm, t
+
     first, second = labels[:2]
-    prior = [_tally(pair, labels) for pair in [(first, first), (first, second), (second, second)]]
-    tallies, shapes = np.vstack([sums, prior]), np.repeat([1.0, 0.5], [len(sums), len(prior)])
+    pairs, count = sums[:, 1:].sum(1).mean() / 2, len(sums)
+    prior = [pairs * _tally(pair, labels) for pair in [(first, first), (first, second), (second, second)]]
+    tallies, shapes = np.vstack([sums, prior]), np.repeat([1.0, 0.5], [count, len(prior)])
     random = np.random.default_rng(0)
     drawn = np.array([random.gamma(shapes) @ tallies for _ in range(resamples)])
-    low, high = np.quantile(_alpha(drawn), (0.025, 0.975))
+    tail = norm.cdf(t.ppf(0.025, count - 1) * np.sqrt(count / (count - 1)))
+    low, high = np.quantile(_alpha(drawn), (tail, 1 - tail))
     return float(low), float(high)
 
 

@@ -1,14 +1,26 @@
 """What review means for selection and release: the items that the policy allows, and the card's figures."""
 
-from collections.abc import Collection, Mapping
+from collections import Counter
+from collections.abc import Collection, Container, Iterable, Mapping
 from dataclasses import dataclass
+
+from msgspec.structs import replace
 
 from turnloom.errors import InputError
 from turnloom.records.base import Record
-from turnloom.records.reviewing import Covered, Decision, ReviewSettings, ReviewSummary, Verdict
+from turnloom.records.reviewing import (
+    Covered,
+    Decision,
+    JudgedFact,
+    ReviewSettings,
+    ReviewSummary,
+    Verdict,
+    claims_of,
+    fact_key,
+)
 from turnloom.workspace.store import Workspace
-from turnloom.workspace.tables import DECISIONS, Log, Table
-from turnloom.workspace.views import leading_recipe
+from turnloom.workspace.tables import DECISIONS, ITEMS, Log, Table
+from turnloom.workspace.views import item_ids, leading_recipe
 
 
 class _Naming(Record, frozen=True):
@@ -22,6 +34,7 @@ NAMINGS = Table("review_rounds", _Naming)
 VERDICTS = Log("verdicts", Verdict)
 REVIEW_SUMMARY = Table("review_summary", ReviewSummary)
 COVERED = Table("review_covered", Covered)
+JUDGED_FACTS = Table("review_facts", JudgedFact)
 
 
 @dataclass(frozen=True)
@@ -79,12 +92,42 @@ def review_standing(workspace: Workspace) -> ReviewStanding:
     summary = next(workspace.read(REVIEW_SUMMARY), None)
     error = summary.error if summary else None
     bounded = settings.policy == "sample" and error is not None and error.bound <= settings.max_error
+    decisions, refuted = {each.item: each for each in workspace.read(DECISIONS)}, refuted_items(workspace)
+    if summary:  # A build may have changed the items since the last pull.
+        counts = item_counts(decisions.values(), item_ids(workspace) - refuted.keys())
+        facts = summary.facts and replace(summary.facts, items_out=len(refuted))
+        summary = replace(summary, **counts, facts=facts)
     return ReviewStanding(
         settings=settings,
-        decisions={decision.item: decision for decision in workspace.read(DECISIONS)},
+        decisions=decisions | refuted,
         summary=summary,
         covered=frozenset(row.item for row in workspace.read(COVERED)) if bounded else frozenset(),
     )
+
+
+def item_counts(decisions: Iterable[Decision], standing: Container[str]) -> dict[str, int]:
+    """A rejection counts for good, and any other decision only while its item stands."""
+    counts = Counter(
+        d.status if d.status == "rejected" or d.item in standing else "superseded" for d in decisions
+    )
+    return {name: counts[name] for name in ("accepted", "rejected", "pending", "superseded")}
+
+
+def refuted_items(workspace: Workspace) -> dict[str, Decision]:
+    """The built items that rest on a fact which review refuted, whenever they were built."""
+    refuted = {key: fact for fact in workspace.read(JUDGED_FACTS) if not fact.holds for key in fact.keys}
+    if not refuted:
+        return {}
+    pictures = {fact.scene for fact in refuted.values()}
+    scenes = {
+        key for key in workspace.column(ITEMS, "scene") if key and pictures.intersection(key.split("+"))
+    }
+    return {
+        item.id: Decision(item.id, "rejected", "false_fact", fact.round, fact.scripted)
+        for item in workspace.read(ITEMS, only=("scene", scenes))
+        for claim in claims_of(item)
+        if (fact := refuted.get(fact_key(*claim)))
+    }
 
 
 def named_experts(workspace: Workspace) -> dict[str, tuple[int, ...] | None]:

@@ -6,27 +6,33 @@ A budget goes to the items that the filter is least sure of, and then to a unifo
 import uuid
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
 
 from msgspec.structs import replace
 
 from turnloom.errors import InputError
+from turnloom.files.spool import SpooledIndex
+from turnloom.programs.rulebook import Rulebook
+from turnloom.progress import notice
 from turnloom.records.base import digest, unit_hash
 from turnloom.records.filtering import FilterOutcome
 from turnloom.records.item import Item
-from turnloom.records.reviewing import ReviewSettings
-from turnloom.stages.review.planting import planted_checks
+from turnloom.records.reviewing import ReviewSettings, claims_of, fact_key
+from turnloom.stages.review.planting import BuildLike, Planter, stand_ins
 from turnloom.stages.review.rounds import (
     Assignment,
+    ItemStage,
     Plant,
     PushOptions,
     Round,
+    all_rounds,
     save_round,
 )
 from turnloom.stages.review.screen import screen
 from turnloom.stages.review.server.projects import find_project, mode_of
+from turnloom.stages.review.sheets import keys_on, sheets_for
 from turnloom.stages.review.tally import Tally, all_tallies, decisions, tally
 from turnloom.workspace import Workspace, views
+from turnloom.workspace.reviews import JUDGED_FACTS, refuted_items
 from turnloom.workspace.tables import PATCHES, SELECTED
 
 
@@ -49,7 +55,7 @@ def draw(round_: Round, available: Collection[str], settings: ReviewSettings, se
     """The round's items under its budget. A larger budget only adds to them, and keeps the sample uniform.
 
     An item that the filter left to people is never in the frame of a partial sample, so no bound can
-    release it unseen.
+    release it unseen. The first budget fixes the frame, since the bound is of one growing sample.
     """
     population = [item for item in round_.population if item in available]
     share = settings.planted_share
@@ -64,12 +70,67 @@ def draw(round_: Round, available: Collection[str], settings: ReviewSettings, se
     # A human baseline would be biased by items chosen for being unclear.
     quota = 0 if round_.hide_gold else int(wanted * settings.uncertain_share)
     uncertain = scored[: max(quota, wanted - (len(population) - len(referred)))]
-    frame = sorted(set(population) - referred - set(uncertain))
-    sample = sorted(frame, key=lambda item: unit_hash(seed, round_.name, item))[: wanted - len(uncertain)]
+    frame, sample = (
+        list(round_.frame) or sorted(set(population) - referred - set(uncertain)),
+        list(round_.sample),
+    )
+    taken = {*uncertain, *sample}.intersection(population)
+    for item in sorted(set(frame) - set(sample), key=lambda item: unit_hash(seed, round_.name, item)):
+        if len(taken) >= wanted:
+            break
+        sample.append(item)
+        taken.update([item] if item in available else [])
     return Draw(uncertain, frame, sample, (round_.budget or 0) - wanted)
 
 
 Candidates = Mapping[str, tuple[Item, FilterOutcome]]
+
+
+def candidates_for(workspace: Workspace, options: PushOptions) -> Candidates:
+    """What a round may be sent: the items that still stand, or sheets of the facts that no round has."""
+    refuted = refuted_items(workspace)
+    pairs: Iterable[tuple[Item, FilterOutcome]]
+    pairs = (pair for pair in views.filtered_items(workspace) if pair[0].id not in refuted)
+    if options.facts:
+        selected = _selected(workspace, options.pool)
+        sheets = (
+            case.item for each in _relevant(workspace, options) if each.round.facts for case in each.cases
+        )
+        asked = {key for sheet in sheets for key in keys_on(sheet)}
+        pairs = sheets_for(
+            workspace, (pair for pair in pairs if not selected or pair[0].id in selected), asked
+        )
+    return SpooledIndex(tuple[Item, FilterOutcome], pairs, lambda pair: pair[0].id)
+
+
+def _selected(workspace: Workspace, pool: ItemStage | None) -> set[str]:
+    """Empty if the round draws from all that the filter kept."""
+    selected = set() if pool == "filtered" else set(workspace.column(SELECTED, "item"))
+    if pool == "selected" and not selected:
+        raise InputError(
+            f"Nothing is selected in {workspace.root}. Run `turnloom run`, or use --stage filtered."
+        )
+    return selected
+
+
+def _relevant(workspace: Workspace, options: PushOptions) -> list[Tally]:
+    return [each for each in all_tallies(workspace) if options.scripted or not each.round.scripted]
+
+
+def unassigned(
+    workspace: Workspace, options: PushOptions, candidates: Candidates, projects: Mapping[int, str]
+) -> set[str]:
+    """The candidates of the round's pool that are neither decided nor waiting in one of `projects`."""
+    tallies, selected, wanted = (
+        _relevant(workspace, options),
+        _selected(workspace, options.pool),
+        set(candidates),
+    )
+    if selected and not options.facts:
+        if lost := len(selected - wanted):
+            notice(f"{lost:,} selected items no longer stand. `turnloom select` picks others in their place.")
+        wanted &= selected | {item.id for item in _rebuilt(workspace, tallies, candidates)}
+    return wanted - _spoken_for(tallies, projects, options.hide_gold)
 
 
 def new_round(
@@ -81,26 +142,16 @@ def new_round(
     projects: Mapping[int, str],
 ) -> Round:
     """Fix the population: the candidates that still need review. `projects` are those on `server`."""
-    tallies = all_tallies(workspace)
-    selected = {row.item for row in workspace.read(SELECTED)}
-    pool = options.pool or ("selected" if selected else "filtered")
-    if pool == "selected" and not selected:
-        raise InputError(
-            f"Nothing is selected in {workspace.root}. Run `turnloom run`, or use --stage filtered."
-        )
-    wanted = set(candidates)
-    if pool == "selected":
-        wanted &= selected | {item.id for item in _rebuilt(workspace, tallies, candidates)}
-    relevant = [each for each in tallies if options.scripted or not each.round.scripted]
-    wanted -= _spoken_for(relevant, projects, options.hide_gold)
-    if not wanted:
+    pool: ItemStage = "selected" if _selected(workspace, options.pool) else "filtered"
+    if not (wanted := unassigned(workspace, options, candidates, projects)):
         mend = "Use --stage filtered to review others." if pool == "selected" else "Build more."
-        raise InputError(f"No {pool} item in {workspace.root} needs review, outside an open round. {mend}")
+        what = f"fact of a {pool} item" if options.facts else f"{pool} item"
+        raise InputError(f"No {what} in {workspace.root} needs review, outside an open round. {mend}")
     ranked = by_uncertainty(candidates[item][1] for item in wanted)
     return Round(
         name=name,
         marker=uuid.uuid4().hex[:16],
-        order=len(tallies),
+        order=len(all_rounds(workspace)),
         server=server,
         reviewers=options.reviewers or views.leading_recipe(workspace).review.reviewers,
         pool=pool,
@@ -111,6 +162,7 @@ def new_round(
         scripted=options.scripted,
         budget=options.budget,
         named=(),
+        facts=options.facts,
     )
 
 
@@ -139,33 +191,50 @@ def _rebuilt(workspace: Workspace, tallies: Sequence[Tally], candidates: Candida
     return [item for item, _ in candidates.values() if item.lineage in lineages] if lineages else []
 
 
-def assign(workspace: Workspace, round_: Round, candidates: Candidates, redraw: bool) -> Round:
+def assign(
+    workspace: Workspace, round_: Round, candidates: Candidates, build_like: BuildLike, redraw: bool
+) -> Round:
     """Record the tasks that the round lacks."""
     recipe = views.leading_recipe(workspace)
     own = tally(workspace, round_)
     assigned = {case.item.id for case in own.cases}
-    others = [each for each in all_tallies(workspace) if round_.scripted or not each.round.scripted]
-    decided = decisions([own, *others])
+    decided = decisions([own, *_relevant(workspace, round_.options)])
     new = {item.id: item for item in _rebuilt(workspace, [own], candidates) if item.id not in decided}
-    checks: list[tuple[Item, Plant | None]] = []
+    bases, lacking, seed = [], 0, digest(recipe.seed, round_.name)
     if redraw:
         drawn = draw(round_, assigned | candidates.keys(), recipe.review, recipe.seed)
         round_ = replace(round_, frame=tuple(drawn.frame), sample=tuple(drawn.sample))
-        new |= {item: candidates[item][0] for item in drawn.uncertain + drawn.sample if item not in assigned}
+        wanted = (item for item in drawn.uncertain + drawn.sample if item in candidates)
+        new |= {item: candidates[item][0] for item in wanted if item not in assigned}
         # A check must have no defect but its own, and should not be a near copy of another task.
         used = assigned | new.keys() | decided.keys()
         spare = (item for item, seen in candidates.values() if seen.outcome == "keep" and item.id not in used)
-        made = planted_checks(list(new.values()), spare, round_.hide_gold, digest(recipe.seed, round_.name))
-        known = {case.item.id for case in own.checks} | assigned | candidates.keys()
-        fresh = (check for check in made if check[0].id not in known)
-        checks += islice(fresh, max(0, drawn.planted - len(own.checks)))
-    shown = [(item, None) for item in new.values()] + checks
-    scenes = views.scenes_of(workspace, (item for item, _ in shown))
-    mode, added = mode_of(round_, "review"), {}
-    for item, plant in shown:
-        task = digest(round_.name, "review", item.id)
-        added[task] = Assignment(
-            task, "review", item, screen(task, item, scenes.get(item.scene), mode), plant
-        )
+        bases, lacking = stand_ins(list(new.values()), spare, seed), drawn.planted - len(own.checks)
+    scenes = views.scenes_of(workspace, [*new.values(), *(base for _, base in bases)])
+    facts = (
+        fact for fact in workspace.read(JUDGED_FACTS) if fact.holds and (round_.scripted or not fact.scripted)
+    )
+    true = set() if round_.facts or round_.hide_gold else {key for fact in facts for key in fact.keys}
+    added: dict[str, Assignment] = {}
+
+    def is_verified(item: Item) -> bool:
+        return bool(true and item.premises) and all(fact_key(*claim) in true for claim in claims_of(item))
+
+    def add(item: Item, verified: bool, plant: Plant | None = None) -> None:
+        task, mode = digest(round_.name, "review", item.id), mode_of(round_, "review")
+        shown = screen(task, item, scenes.get(item.scene), mode, verified=verified)
+        added[item.id] = Assignment(task, "review", item, shown, plant)
+
+    for item in new.values():
+        add(item, is_verified(item))
+    planter = Planter(scenes, Rulebook(workspace.root), build_like, seed)
+    known = {case.item.id for case in own.checks} | assigned | candidates.keys()
+    for model, base in bases:
+        if len(added) - len(new) >= lacking:
+            break
+        # Reviewers who are told that the facts were verified are not tested on them.
+        check = planter.plant(base, wording_only=round_.hide_gold or is_verified(model))
+        if check and check[0].id not in known:
+            add(check[0], is_verified(model), check[1])
     save_round(workspace, round_, list(added.values()))
     return round_

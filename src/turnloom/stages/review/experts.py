@@ -1,18 +1,20 @@
-"""The second stage: items on which reviewers disagree, or propose a correction, go to an expert."""
+"""The second stage: items that reviewers disagree on, skip or would correct go to an expert."""
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import get_args
 
 from msgspec.structs import replace
 
 from turnloom.errors import InputError
 from turnloom.records.base import digest
+from turnloom.records.reviewing import ReviewStage
 from turnloom.stages.review.facts import correctable_facts
 from turnloom.stages.review.rounds import Assignment, Round, known_round, save_round
 from turnloom.stages.review.screen import screen
-from turnloom.stages.review.server.projects import on_server, send
+from turnloom.stages.review.server.projects import find_project, keep_open, on_server, send
 from turnloom.stages.review.server.studio import Studio, connect
-from turnloom.stages.review.tally import Tally, tally
+from turnloom.stages.review.tally import Tally, all_tallies, tally
 from turnloom.workspace import Workspace, views
 from turnloom.workspace.reviews import VERDICTS
 
@@ -30,7 +32,7 @@ def refer_disputes(workspace: Workspace, studio: Studio, round_: Round) -> Round
 def record_disputes(workspace: Workspace, round_: Round) -> list[Assignment]:
     """A task for each item that waits for the expert, showing the votes as they were when it first did."""
     each = tally(workspace, round_)
-    disputed = [case for case in each.cases if case.decision.reason == "awaiting_expert"]
+    disputed = [case for case in each.cases if case.is_for_expert]
     referred = {task.item.id: task for task in each.tasks if task.stage == "expert"}
     new = [case for case in disputed if case.item.id not in referred]
     scenes = views.scenes_of(workspace, (case.item for case in new))
@@ -38,10 +40,35 @@ def record_disputes(workspace: Workspace, round_: Round) -> list[Assignment]:
         item, scene = case.item, scenes.get(case.item.scene)
         task = digest(round_.name, "expert", item.id)
         facts = correctable_facts(item, scene) if scene else ()
-        shown = screen(task, item, scene, "expert", case.votes, facts)
-        referred[item.id] = Assignment(task, "expert", item, shown, facts=facts)
+        shown = screen(task, item, scene, "expert", case.votes, facts, skipped=case.skipped)
+        photo = scene.photo if scene and not scene.pair and item.photo in item.picture_names else None
+        size = (photo.width, photo.height) if photo else None
+        referred[item.id] = Assignment(task, "expert", item, shown, facts=facts, size=size)
     save_round(workspace, round_, [referred[case.item.id] for case in new])
-    return [replace(referred[case.item.id], voters=tuple(sorted(case.voters))) for case in disputed]
+    refusals, tasks = {refusal.task: refusal.reason for refusal in round_.refusals}, []
+    for case in disputed:
+        dispute = referred[case.item.id]
+        unused = case.wording_problem and f"In your wording, {case.wording_problem}."
+        tasks.append(
+            replace(dispute, voters=tuple(sorted(case.voters)), returned=refusals.get(dispute.task, unused))
+        )
+    return tasks
+
+
+def close_ended(workspace: Workspace, studio: Studio, name: str) -> None:
+    """Close the tasks that need no answer any more: in this round, and in others that a correction hit."""
+    projects = studio.projects()
+    for each in all_tallies(workspace):
+        if each.round.name != name and not any(case.gone and not case.deciders for case in each.cases):
+            continue
+        cases = {case.item.id: case for case in each.cases}
+        for stage in get_args(ReviewStage):
+            if (project := find_project(projects, each.round, stage)) is not None:
+                asked = ((t.task, cases[t.item.id]) for t in each.tasks if t.stage == stage and not t.plant)
+                wanted = {
+                    task: c.is_for_expert if stage == "expert" else c.is_for_reviewers for task, c in asked
+                }
+                keep_open(studio, each.round, stage, project, wanted)
 
 
 def name_experts(workspace: Workspace, name: str, accounts: Sequence[str]) -> None:
@@ -77,7 +104,7 @@ def expert_advice(each: Tally) -> list[str]:
     round_, advice = each.round, []
     naming = f"Name one with `turnloom review expert {round_.name} EMAIL`."
     mend = _INVITE if _invites_experts(round_) else naming
-    waiting = [case for case in each.cases if case.decision.reason == "awaiting_expert"]
+    waiting = [case for case in each.cases if case.is_for_expert]
     if not round_.experts:
         advice.append(f"No expert is named. {mend}")
     elif stuck := sum(round_.experts <= case.voters for case in waiting):

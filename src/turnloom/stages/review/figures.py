@@ -1,18 +1,31 @@
 """The measurements of review: agreement, reviewers' work, defect rates and the error left unreviewed."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
-from statistics import median
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence
+from statistics import fmean, median
 
 from turnloom.language.choices import is_right
 from turnloom.records.base import Record
 from turnloom.records.item import Item
-from turnloom.records.reviewing import CountedEstimate, ErrorBound, ReviewerFigures, ReviewSummary, Verdict
+from turnloom.records.reviewing import (
+    CountedEstimate,
+    ErrorBound,
+    FactFigures,
+    JudgedFact,
+    ReviewerFigures,
+    ReviewSummary,
+    Verdict,
+)
 from turnloom.stages.review.rounds import Plant
+from turnloom.stages.review.sheets import judged_facts
 from turnloom.stages.review.tally import Case, Tally, decisions
 from turnloom.statistics.acceptance import most_defects_left
 from turnloom.statistics.agreement import krippendorff_alpha
 from turnloom.statistics.cluster_robust import numbered, share_estimate
+from turnloom.workspace.reviews import item_counts
+
+# A task that was open for longer was left open.
+_LONGEST_SECONDS = 600
 
 
 class TaskDefects(Record, frozen=True):
@@ -25,10 +38,14 @@ class TaskDefects(Record, frozen=True):
     """From the random sample alone: the other items were chosen for being doubtful."""
 
 
-def summarise(tallies: Sequence[Tally], error: ErrorBound | None) -> ReviewSummary:
-    """The figures of these rounds together, with reviewers under pseudonyms."""
-    cases = [case for each in tallies for case in each.cases]
-    statuses = Counter(decision.status for decision in decisions(tallies).values())
+def summarise(
+    tallies: Sequence[Tally], error: ErrorBound | None, standing: Container[str], *, on_facts: bool = False
+) -> ReviewSummary:
+    """The figures of these rounds together, with reviewers under pseudonyms.
+
+    Agreement and rulings are those on items, or else those `on_facts`.
+    """
+    cases = [case for each in tallies if each.round.facts == on_facts for case in each.cases]
     # Answering blind is another task than checking, so the two kinds of vote are not pooled.
     checking = [case for case in cases if not case.round.hide_gold and len(case.votes) > 1]
     paired = checking or [case for case in cases if len(case.votes) > 1]
@@ -38,12 +55,15 @@ def summarise(tallies: Sequence[Tally], error: ErrorBound | None) -> ReviewSumma
         for said in zip(*(vote.turns for vote in case.votes), strict=True):
             turn_verdicts[case.item.group].append([turn.verdict for turn in said])
     agreed = sum(len(set(votes)) == 1 for group in soundness.values() for votes in group)
+    voted = [each for each in tallies if each.has_verdicts] or tallies
+    counts = item_counts(decisions(tallies).values(), standing)
     return ReviewSummary(
-        rounds=tuple(each.round.name for each in tallies),
-        scripted=any(each.round.scripted for each in tallies),
-        accepted=statuses["accepted"],
-        rejected=statuses["rejected"],
-        pending=statuses["pending"],
+        rounds=tuple(each.round.name for each in voted),
+        scripted=any(each.round.scripted for each in voted),
+        accepted=counts["accepted"],
+        rejected=counts["rejected"],
+        pending=counts["pending"],
+        superseded=counts["superseded"],
         adjudicated=sum(case.ruling is not None for case in cases),
         reviewers=tuple(reviewer_figures(tallies).values()),
         alpha=krippendorff_alpha(list(soundness.values())),
@@ -51,7 +71,39 @@ def summarise(tallies: Sequence[Tally], error: ErrorBound | None) -> ReviewSumma
         agreement=agreed / len(paired) if paired else None,
         error=error,
         baseline=_baseline(cases),
+        facts=_fact_figures(tallies),
     )
+
+
+def facts_decided(tallies: Sequence[Tally]) -> Iterator[JudgedFact]:
+    for case in (case for each in tallies if each.round.facts for case in each.cases if case.deciders):
+        yield from judged_facts(case.item, case.deciders[0], case.round.scripted)
+
+
+def _fact_figures(tallies: Sequence[Tally]) -> FactFigures | None:
+    sheets = [case for each in tallies if each.round.facts for case in each.cases]
+    holds = Counter(fact.holds for fact in facts_decided(tallies))
+    pending = sum(len(case.item.turns) for case in sheets if not case.deciders)
+    pictures = len({case.item.scene for case in sheets})
+    return FactFigures(pictures, holds[True], holds[False], pending) if sheets else None
+
+
+def hours_left(each: Tally, tallies: Sequence[Tally]) -> float | None:
+    """Everyone's hours together, at the round's mean pace. Until it has one, at that of rounds like it."""
+
+    def pace(verdicts: Iterable[Verdict | None]) -> float | None:
+        seconds = [min(one.seconds, _LONGEST_SECONDS) for one in verdicts if one and one.seconds]
+        return fmean(seconds) if seconds else None
+
+    alike = [
+        t for t in tallies if (t.round.facts, t.round.scripted) == (each.round.facts, each.round.scripted)
+    ]
+    cases = [case for one in ([each] if each.has_verdicts else alike) for case in one.cases + one.checks]
+    if (vote := pace(vote for case in cases for vote in case.votes)) is None:
+        return None
+    ruling = pace(case.ruling for case in cases) or vote
+    votes = sum(case.votes_lacking for case in each.cases + each.checks)
+    return (votes * vote + sum(case.is_for_expert for case in each.cases) * ruling) / 3600
 
 
 def reviewer_figures(tallies: Sequence[Tally]) -> dict[str, ReviewerFigures]:
@@ -73,7 +125,9 @@ def reviewer_figures(tallies: Sequence[Tally]) -> dict[str, ReviewerFigures]:
             flagged=sum(bool(vote.faulty_turns) for vote, plant in done if not plant),
             median_seconds=round(median(seconds), 1) if seconds else None,
             planted=sum(plant is not None for _, plant in done),
-            caught=sum(plant.turn in vote.faulty_turns for vote, plant in done if plant),
+            caught=sum(
+                not vote.faulty_turns.isdisjoint((plant.turn, *plant.also)) for vote, plant in done if plant
+            ),
         )
     return figures
 
@@ -81,21 +135,24 @@ def reviewer_figures(tallies: Sequence[Tally]) -> dict[str, ReviewerFigures]:
 def error_bound(each: Tally, unreviewed: Collection[str]) -> ErrorBound | None:
     """The bound for `unreviewed`, which are items of the round's frame. None without them or a verdict."""
     sample = set(each.round.sample)
-    statuses = Counter(case.decision.status for case in each.cases if case.item.id in sample)
-    decided = statuses["accepted"] + statuses["rejected"]
+    statuses = Counter(c.decision.status for c in each.cases if c.item.id in sample and not c.gone)
+    decided = len(sample) - statuses["pending"]
     if not decided or not unreviewed:
         return None
-    # Items that stay undecided are not a random part of the sample, so they are taken at their worst.
+    # Items that stay undecided, or were corrected away, are no random part of the sample: take the worst.
     left = most_defects_left(len(each.round.frame), len(sample), len(sample) - statuses["accepted"])
+    others = set(each.round.frame) - sample
+    found = sum(case.decision.status == "rejected" for case in each.cases if case.item.id in others)
     return ErrorBound(
         round=each.round.name,
         population=len(each.round.frame),
         sampled=len(sample),
-        defective=statuses["rejected"],
-        undecided=len(sample) - decided,
+        defective=decided - statuses["accepted"],
+        undecided=statuses["pending"],
         unreviewed=len(unreviewed),
-        rate=statuses["rejected"] / decided,
-        bound=min(1.0, left / len(unreviewed)),
+        rate=1 - statuses["accepted"] / decided,
+        bound=min(1.0, max(0, left - found) / len(unreviewed)),
+        sequential=True,
     )
 
 
@@ -103,7 +160,7 @@ def defects_by_task(each: Tally) -> tuple[TaskDefects, ...]:
     sample = set(each.round.sample)
     by_task = defaultdict(list)
     for case in each.cases:
-        if case.decision.status != "pending":
+        if case.decision.status != "pending" and not each.round.facts:
             by_task[case.item.task].append(case)
     return tuple(
         TaskDefects(

@@ -1,23 +1,24 @@
 """Brings a round's verdicts home, from the server or from an exported file. The log only ever grows."""
 
 from collections import Counter
+from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from turnloom.errors import InputError
 from turnloom.files.schemas import validate
 from turnloom.files.text import read_json
-from turnloom.records.reviewing import Verdict
-from turnloom.stages.review.annotations import filled_tasks, parse_export, read_verdicts, taken_back
-from turnloom.stages.review.experts import refer_disputes
+from turnloom.records.reviewing import FactFigures, Verdict
+from turnloom.stages.review.annotations import Reader, parse_export
+from turnloom.stages.review.experts import close_ended, refer_disputes
 from turnloom.stages.review.rounds import Round, assignments, known_round, save_round
 from turnloom.stages.review.server.projects import find_project, on_server
-from turnloom.stages.review.server.studio import connect
-from turnloom.stages.review.standing import RoundProjects, projects_of, settle
-from turnloom.stages.review.tally import decisions, tally
+from turnloom.stages.review.server.studio import Studio, connect
+from turnloom.stages.review.standing import RoundProjects, round_status, settle
+from turnloom.stages.review.vocabulary import Vocabulary
 from turnloom.workspace import Workspace
 from turnloom.workspace.reviews import VERDICTS, require_named_experts
 
@@ -27,9 +28,9 @@ COUNTED = {
     "repeated": "second answers by the same person; the latest counts",
     "known": "pulled before",
     "deleted": "pulled before, and since taken back on the server; they no longer count",
-    "skipped": "skips; the task goes to someone else",
+    "skipped": "skips; the task goes to someone else, or to the expert",
     "drafts": "drafts, not yet submitted",
-    "invalid": "not counted: incomplete, an unknown choice, or wording that names what a pointer means",
+    "invalid": "not counted: incomplete, an unknown choice, or a correction that goes back to the expert",
     "edited_by_another": "not counted: changed by someone other than their author",
     "altered_task": "not counted: the task's data was changed; push again for a clean copy",
     "unknown_task": "not counted: the task is not from this round",
@@ -46,45 +47,58 @@ class Pulled(RoundProjects, frozen=True):
     rejected: int
     awaiting_reviewers: int
     awaiting_expert: int
+    facts: FactFigures | None
 
 
-def pull(workspace: Workspace, name: str, file: Path | None = None, scripted: bool = False) -> Pulled:
-    """Log the round's new verdicts and decide what can be. From a server, also refer disputes."""
+def pull(
+    workspace: Workspace,
+    name: str,
+    file: Path | None = None,
+    scripted: bool = False,
+    apply_corrections: Callable[[], object] = lambda: None,
+) -> Pulled:
+    """Log the round's new verdicts and decide what can be. A server's queues are then updated."""
     counts: Counter[str] = Counter()
     with workspace.locked():
         require_named_experts(workspace)
         round_ = known_round(workspace, name)
         round_ = replace(round_, scripted=round_.scripted or scripted)
         if file:
-            round_ = _take(workspace, round_, {str(file): read_json(file)}, counts)
+            _take(workspace, round_, {str(file): read_json(file)}, counts)
+            apply_corrections()
         else:
-            round_ = _from_server(workspace, round_, counts)
-        each = tally(workspace, round_)
-    outcomes = Counter(d.reason if d.status == "pending" else d.status for d in decisions([each]).values())
+            studio = connect(workspace)
+            round_ = _from_server(workspace, studio, round_, counts)
+            apply_corrections()
+            refer_disputes(workspace, studio, round_)
+            close_ended(workspace, studio, name)
+        status = round_status(workspace, name)
     return Pulled(
-        **asdict(projects_of(each)),
+        **{field: getattr(status, field) for field in RoundProjects.__struct_fields__},
         annotations={kind: counts[kind] for kind in COUNTED},
-        accepted=outcomes["accepted"],
-        rejected=outcomes["rejected"],
-        awaiting_reviewers=outcomes["awaiting_reviewers"],
-        awaiting_expert=outcomes["awaiting_expert"],
+        accepted=status.summary.accepted,
+        rejected=status.summary.rejected,
+        awaiting_reviewers=status.awaiting_reviewers,
+        awaiting_expert=status.awaiting_expert,
+        facts=status.summary.facts,
     )
 
 
-def _from_server(workspace: Workspace, round_: Round, counts: Counter[str]) -> Round:
-    studio = connect(workspace)
+def _from_server(workspace: Workspace, studio: Studio, round_: Round, counts: Counter[str]) -> Round:
     round_ = on_server(studio, round_)
     projects = studio.projects()
     first, expert = find_project(projects, round_, "review"), find_project(projects, round_, "expert")
     exports = {f"Project {project}": studio.export(project) for project in (first, expert) if project}
-    round_ = _take(workspace, round_, exports, counts, live=True)
+    round_ = _take(
+        workspace, replace(round_, project_id=first or round_.project_id), exports, counts, live=True
+    )
     if first is None:
         raise InputError(
             f"{studio.url} has no project for round {round_.name}: it was deleted, or its push never ended. "
             f"The verdicts pulled so far are safe. `turnloom review push {round_.name}` makes the project "
             "again with the tasks that still need verdicts."
         )
-    return refer_disputes(workspace, studio, replace(round_, project_id=first))
+    return round_
 
 
 def _take(
@@ -92,8 +106,9 @@ def _take(
 ) -> Round:
     tasks = {task.task: task for task in assignments(workspace, round_)}
     exported = [task for where, each in exports.items() for task in parse_export(each, where, round_, tasks)]
-    found = list(read_verdicts(exported, round_, tasks, counts))
     logged = [verdict for verdict in workspace.entries(VERDICTS) if verdict.round == round_.name]
+    reader = Reader(round_, tasks, exported, Vocabulary(workspace), {verdict.key for verdict in logged})
+    found = list(reader.verdicts(counts))
     fresh = _fresh(found, logged, counts)
     for verdict in fresh:
         validate("verdict", verdict, f"Annotation {verdict.annotation}")
@@ -103,11 +118,10 @@ def _take(
         workspace.append(VERDICTS, fresh)
     # A file may be older than a deletion. The server shows what is so now, even after a restore.
     deleted = set(round_.deleted).difference(verdict.key for verdict in found if live)
-    gone = set(taken_back(exported, round_, tasks, logged)) - deleted
+    gone = set(reader.taken_back(logged)) - deleted
     counts["deleted"] = len({(each.task, each.annotation) for each in logged if each.key in gone})
     round_ = replace(
-        round_,
-        filled=tuple(sorted(filled_tasks(exported, round_, tasks))),
+        reader.updated_round(),
         deleted=tuple(sorted(deleted | gone)),
         pulled=datetime.now(UTC).isoformat(timespec="seconds"),
     )

@@ -26,6 +26,7 @@ class PushOptions(Record, frozen=True):
     pool: ItemStage | None = None
     hide_gold: bool = False
     scripted: bool = False
+    facts: bool = False
 
 
 class Person(Record, frozen=True):
@@ -35,6 +36,18 @@ class Person(Record, frozen=True):
     email: str
     invited_expert: bool | None = None
     """Whether they came by the expert's invitation. Null on a server that has none."""
+
+
+class Skip(Record, frozen=True):
+    task: str
+    reviewer: int
+
+
+class Refusal(Record, frozen=True):
+    """Why the latest ruling on a task could not be used."""
+
+    task: str
+    reason: str
 
 
 class Round(Record, frozen=True):
@@ -48,7 +61,7 @@ class Round(Record, frozen=True):
     reviewers: int
     pool: ItemStage
     population: tuple[str, ...]
-    """The items that the round draws from, fixed at its first push; the least certain first."""
+    """The items that the round draws from, the least certain first. A budget fixes them at its first push."""
     uncertain: int
     """How many at the head of `population` the filter gave a score."""
     referred: int
@@ -72,11 +85,19 @@ class Round(Record, frozen=True):
     """The accounts that were named as experts. Null in a round of format 1, until that is settled."""
     deleted: tuple[str, ...] = ()
     """The keys of logged verdicts that have since been taken back on the server."""
+    facts: bool = False
+    """Its tasks are sheets of facts, and not items."""
+    skips: tuple[Skip, ...] = ()
+    refusals: tuple[Refusal, ...] = ()
 
     @property
     def experts(self) -> set[int]:
         """The accounts whose rulings count."""
         return {*(self.named or ()), *(person.reviewer for person in self.people if person.invited_expert)}
+
+    @property
+    def options(self) -> PushOptions:
+        return PushOptions(self.budget, self.reviewers, self.pool, self.hide_gold, self.scripted, self.facts)
 
     def address(self, account: int) -> str:
         return next((person.email for person in self.people if person.reviewer == account), f"user {account}")
@@ -90,6 +111,10 @@ class Plant(Record, frozen=True):
 
     turn: int
     defect: Defect
+    cause: str = ""
+    """What was spoilt in its scene, if anything was."""
+    also: tuple[int, ...] = ()
+    """Other turns in which a reviewer may rightly mark it."""
 
 
 class Assignment(Record, frozen=True):
@@ -105,6 +130,10 @@ class Assignment(Record, frozen=True):
     """What an expert may correct, in the order shown, each with its present value."""
     voters: tuple[int, ...] = ()
     """Who may not rule on it, for our server to keep it out of their queues. Set when it is sent."""
+    returned: str = ""
+    """Why the expert gets it again. Set when it is sent."""
+    size: tuple[int, int] | None = None
+    """Of the picture on which the expert may draw boxes."""
 
 
 ROUNDS = Table(NAMINGS.name, Round)

@@ -16,10 +16,13 @@ from turnloom.records.item import Item, Turn
 from turnloom.records.patch import Patch
 from turnloom.records.reviewing import Defect, Verdict
 from turnloom.records.scene import Box, Scene
-from turnloom.stages.review.facts import outlined
+from turnloom.stages.review.facts import drawable, outlined
+from turnloom.stages.review.rounds import Assignment
+from turnloom.stages.review.sheets import is_sheet
 
 # Each turn has a column of the keyboard, so a verdict is one key and always in the same row.
 _COLUMNS = ("1qaz", "2wsx", "3edc", "4rfv", "5tgb", "6yhn", "7ujm", "8ikl")
+_NO_KEY = "f19"  # Label Studio would give a choice without a key the first free one.
 _MODIFIERS = ("", "shift+", "alt+", "alt+shift+")
 
 
@@ -46,6 +49,7 @@ DEFECTS: dict[Defect, str] = {
     "no_history": "Needs no history",
     "bad_wording": "Bad wording",
 }
+_FACT_DEFECTS: dict[Defect, str] = {"wrong_answer": "False", "ambiguous": "Unclear"}
 _COLOURS = ("#e6194b", "#0b84f3", "#0a9b47", "#e07800", "#9b30d9", "#00989b", "#d6249f", "#8a6d00")
 
 
@@ -59,12 +63,12 @@ class Outline:
     place: str
 
 
-def label_config(mode: Mode) -> str:
-    return _template("screen.xml").render(mode=mode)
+def label_config(mode: Mode, on_facts: bool) -> str:
+    return _template("screen.xml").render(mode=mode, on_facts=on_facts)
 
 
-def guidelines(mode: Mode) -> str:
-    return _template("guidelines.html").render(mode=mode)
+def guidelines(mode: Mode, on_facts: bool) -> str:
+    return _template("guidelines.html").render(mode=mode, on_facts=on_facts)
 
 
 def is_asked(turn: Turn) -> bool:
@@ -72,12 +76,16 @@ def is_asked(turn: Turn) -> bool:
     return turn.output == "text" and not turn.dynamic and bool(turn.answers)
 
 
-def offered_defects(item: Item, turn: Turn, mode: Mode) -> list[Defect]:
+def offered_defects(item: Item, turn: Turn, mode: Mode) -> dict[Defect, str]:
     withheld = {
         "no_history": item.kind != "chain" or not turn.depends_on,
         "wrong_answer": mode == "answer" and is_asked(turn),
     }
-    return [defect for defect in DEFECTS if not withheld.get(defect)]
+    return {defect: name for defect, name in _defects(item).items() if not withheld.get(defect)}
+
+
+def _defects(item: Item) -> dict[Defect, str]:
+    return _FACT_DEFECTS if is_sheet(item) else DEFECTS
 
 
 def screen(
@@ -87,27 +95,54 @@ def screen(
     mode: Mode,
     votes: Sequence[Verdict] = (),
     facts: Sequence[Patch] = (),
+    *,
+    skipped: int = 0,
+    verified: bool = False,
 ) -> str:
     """The task's data as JSON. It says nothing of why the item was drawn, or whether it was planted."""
     parts: Any = _template("item.html").module
     shown = [name for turn in item.turns for name in turn.images]
     picture = item.photo if item.photo in shown else next(iter(shown), None)
     outlines = _outlines(item, scene) if mode != "answer" and picture == item.photo else {}
+    part = parts.statement if is_sheet(item) else parts.turn
     data = {
         "task": task,
         "summary": item.turns[0].prompt,
-        "panel": parts.panel(item, mode, picture, outlines, votes),
+        "panel": parts.panel(item, mode, picture, outlines, votes, skipped, verified),
         "turns": [
-            {"html": parts.turn(item, turn, mode, picture, outlines, votes), **_controls(item, turn, mode)}
+            {"html": part(item, turn, mode, picture, outlines, votes), **_controls(item, turn, mode)}
             for turn in item.turns
         ],
     }
     if mode == "expert":
         questions = {question.key: question.text for question in scene.questions} if scene else {}
         pictures = {key: at for at, key in enumerate(item.picture_keys) if item.second}
+        by_key = {fact.target: outlines.get(fact.box) for fact in facts if fact.box}
         data["facts"] = [
-            {"html": parts.fact(fact, outlines, questions, pictures.get(fact.scene))} for fact in facts
+            {"html": parts.fact(fact, by_key, questions, pictures.get(fact.scene))} for fact in facts
         ]
+    return json.dumps(data, sort_keys=True)
+
+
+def with_controls(task: Assignment) -> str:
+    """The task's screen with what is worked out when it is sent, and is no part of what was judged."""
+    data, turns = json.loads(task.screen), task.item.turns
+    if task.returned:
+        parts: Any = _template("item.html").module
+        data["panel"] = str(parts.returned(task.returned)) + data["panel"]
+    # Other servers cannot make the key scroll first, so there it confirms only what fits a small screen.
+    has_pictures = any("<img" in turn["html"] for turn in data["turns"])
+    fits = task.stage == "review" and not has_pictures and len(turns) <= (7 if is_sheet(task.item) else 3)
+    sentence = (
+        "Every fact I did not mark is true" if is_sheet(task.item) else "Every turn I did not mark is right"
+    )
+    data["confirm"] = [{"value": sentence, "alias": "done", "hotkey": "0" if fits else _NO_KEY}]
+    if task.stage == "expert":
+        labels = [
+            {"value": name, "background": _COLOURS[n % len(_COLOURS)]}
+            for n, name in enumerate(drawable(task))
+        ]
+        data["canvas"] = [{"url": f"picture:{task.item.photo}", "labels": labels}] if labels else []
     return json.dumps(data, sort_keys=True)
 
 
@@ -117,8 +152,8 @@ def _controls(item: Item, turn: Turn, mode: Mode) -> dict[str, object]:
     offered = offered_defects(item, turn, mode)
     controls: dict[str, object] = {
         "verdicts": [
-            {"value": label, "alias": defect, "hotkey": hotkey(turn.turn, slots - 4 + row, slots)}
-            for row, (defect, label) in enumerate(DEFECTS.items())
+            {"value": offered[defect], "alias": defect, "hotkey": hotkey(turn.turn, slots - 4 + row, slots)}
+            for row, defect in enumerate(DEFECTS)
             if defect in offered
         ]
     }
@@ -148,5 +183,5 @@ def _outlines(item: Item, scene: Scene | None) -> dict[Box, Outline]:
 
 
 def _template(name: str) -> Template:
-    known = {"DEFECTS": DEFECTS, "LETTERS": ascii_uppercase, "is_asked": is_asked}
+    known = {"defects": _defects, "LETTERS": ascii_uppercase, "is_sheet": is_sheet}
     return templates().get_template(name, globals=known)

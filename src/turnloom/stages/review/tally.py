@@ -1,15 +1,15 @@
 """From verdicts to decisions: agreeing reviewers decide, and otherwise the expert does."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Container, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
 from turnloom.records.item import Item
 from turnloom.records.reviewing import Decision, Rewording, Verdict
 from turnloom.stages.review.rounds import Assignment, Round, all_rounds, assignments
-from turnloom.workspace import Workspace
-from turnloom.workspace.reviews import VERDICTS
+from turnloom.workspace import Workspace, views
+from turnloom.workspace.reviews import VERDICTS, refuted_items
 from turnloom.workspace.rewordings import UNUSED_REWORDINGS, reworded
 
 _PRECEDENCE = {"pending": 0, "accepted": 1, "rejected": 2}
@@ -27,6 +27,12 @@ class Case:
     """Everyone who ever voted on it, even if the vote was deleted. None of them may rule."""
     ignored: tuple[Verdict, ...] = ()
     """Rulings by someone who is no expert, or who voted."""
+    skipped: int = 0
+    """Reviewers who skipped it, and have no vote."""
+    gone: bool = False
+    """Its item no longer exists, or rests on a refuted fact."""
+    wording_problem: str = ""
+    """Why the expert's wording of it is not used."""
 
     @property
     def item(self) -> Item:
@@ -37,15 +43,36 @@ class Case:
         return len(self.votes) >= self.round.reviewers
 
     @property
+    def votes_lacking(self) -> int:
+        """A skip takes the place of a vote: there may be nobody else to give one."""
+        if not self.is_for_reviewers:
+            return 0
+        return max(0, self.round.reviewers - len(self.votes) - self.skipped)
+
+    @property
+    def is_for_reviewers(self) -> bool:
+        return not (self.gone or self.has_quorum or self.ruling)
+
+    @property
+    def is_for_expert(self) -> bool:
+        return not self.gone and (self.decision.reason == "awaiting_expert" or bool(self.wording_problem))
+
+    @property
+    def deciders(self) -> tuple[Verdict, ...]:
+        return (self.ruling,) if self.ruling else self.votes if self._unanimous else ()
+
+    @property
     def decision(self) -> Decision:
         decide = partial(Decision, self.item.id, round=self.round.name, scripted=self.round.scripted)
-        deciders = (self.ruling,) if self.ruling else self.votes if self._unanimous else ()
-        if not deciders:
-            return decide("pending", "awaiting_expert" if self.has_quorum else "awaiting_reviewers")
+        if not (deciders := self.deciders):
+            is_heard = len(self.votes) + self.skipped >= self.round.reviewers
+            return decide("pending", "awaiting_expert" if is_heard else "awaiting_reviewers")
         defects = Counter(t.verdict for vote in deciders for t in vote.turns if t.verdict != "right")
         if defects:
             return decide("rejected", max(sorted(defects), key=defects.__getitem__))
-        return decide("rejected", "wrong_answer") if deciders[0].patches else decide("accepted")
+        # An item that comes through a better box unchanged was right all along.
+        is_wrong = any(patch.action != "move" or self.gone for patch in deciders[0].patches)
+        return decide("rejected", "wrong_answer") if is_wrong else decide("accepted")
 
     @property
     def rewording(self) -> Rewording | None:
@@ -72,6 +99,8 @@ class Case:
         if not self.has_quorum or any(vote.correction for vote in self.votes):
             return False
         faulty = [vote.faulty_turns for vote in self.votes]
+        if self.round.facts:
+            return all(marked == faulty[0] for marked in faulty)
         # Reviewers who all miss a hidden answer may have met a hard item, not a wrong one.
         return not any(faulty) or (not self.round.hide_gold and bool(set.intersection(*faulty)))
 
@@ -85,15 +114,22 @@ class Tally:
     cases: list[Case]
     checks: list[Case]
     """The planted tasks, which decide nothing."""
-    unused_wordings: dict[str, str] = field(default_factory=dict)
-    """By item, why the expert's wording of it is not used."""
+
+    @property
+    def unused_wordings(self) -> dict[str, str]:
+        return {case.item.id: case.wording_problem for case in self.cases if case.wording_problem}
 
     @property
     def has_verdicts(self) -> bool:
         return any(case.votes for case in self.cases + self.checks)
 
 
-def tally(workspace: Workspace, round_: Round) -> Tally:
+def standing_items(workspace: Workspace) -> set[str]:
+    return views.item_ids(workspace) - refuted_items(workspace).keys()
+
+
+def tally(workspace: Workspace, round_: Round, standing: Container[str] | None = None) -> Tally:
+    standing = standing_items(workspace) if standing is None else standing
     tasks = assignments(workspace, round_)
     logged = sorted((each for each in workspace.entries(VERDICTS) if each.round == round_.name), key=_age)
     voters: dict[str, set[int]] = defaultdict(set)
@@ -107,27 +143,34 @@ def tally(workspace: Workspace, round_: Round) -> Tally:
         if verdict.key not in deleted:
             latest[verdict.stage, verdict.item][verdict.reviewer] = verdict
 
+    skippers: dict[str, set[int]] = defaultdict(set)
+    for skip in round_.skips:
+        skippers[skip.task].add(skip.reviewer)
+    problems = {row.item: row.problem for row in workspace.read(UNUSED_REWORDINGS)}
+
     def case_of(task: Assignment) -> Case:
         item = task.item.id
         rulings, entitled = latest["expert", item].values(), experts - voters[item]
-        return Case(
+        case = Case(
             round_,
             task,
             votes=tuple(vote for _, vote in sorted(latest["review", item].items())),
             ruling=max((each for each in rulings if each.reviewer in entitled), key=_age, default=None),
             voters=frozenset(voters[item]),
             ignored=tuple(each for each in rulings if each.reviewer not in entitled),
+            skipped=len(skippers[task.task] - latest["review", item].keys()),
+            gone=not (round_.facts or task.plant or item in standing),
         )
+        return replace(case, wording_problem=problems.get(case.reworded_id, ""))
 
     cases = [case_of(task) for task in sorted(tasks, key=lambda task: task.task) if task.stage == "review"]
     checks = [case for case in cases if case.assignment.plant]
-    problems = {row.item: row.problem for row in workspace.read(UNUSED_REWORDINGS)}
-    unused = {case.item.id: problems[case.reworded_id] for case in cases if case.reworded_id in problems}
-    return Tally(round_, tasks, [case for case in cases if not case.assignment.plant], checks, unused)
+    return Tally(round_, tasks, [case for case in cases if not case.assignment.plant], checks)
 
 
 def all_tallies(workspace: Workspace) -> list[Tally]:
-    return [tally(workspace, round_) for round_ in all_rounds(workspace)]
+    standing = standing_items(workspace)
+    return [tally(workspace, round_, standing) for round_ in all_rounds(workspace)]
 
 
 def in_force(tallies: Sequence[Tally]) -> list[Tally]:
@@ -147,9 +190,9 @@ def decisions(tallies: Iterable[Tally]) -> dict[str, Decision]:
 
 
 def _round_decisions(each: Tally) -> Iterator[Decision]:
-    for case in each.cases:
+    for case in () if each.round.facts else each.cases:
         yield case.decision
-        if case.rewording and case.item.id not in each.unused_wordings:
+        if case.rewording and not case.wording_problem:
             yield Decision(case.reworded_id, "accepted", "", each.round.name, each.round.scripted)
 
 

@@ -11,8 +11,9 @@ from msgspec.structs import replace
 from turnloom.errors import InputError, nearest
 from turnloom.language.english import NUMBER_WORDS, normal_answer
 from turnloom.language.lexicon import lexicon
+from turnloom.records.base import digest
 from turnloom.records.patch import Patch
-from turnloom.records.scene import Box, Photo
+from turnloom.records.scene import Box
 from turnloom.workspace import Workspace, views
 
 # A scene graph's rarest labels are mostly slips, and each expert's task carries the list.
@@ -107,12 +108,16 @@ class Vocabulary:
         return words
 
 
-def checked_box(box: Box, photo: Photo) -> Box:
-    """A pixel's overhang is rounding. More suggests corners where a width and a height belong."""
-    x, y, width, height = box
-    if not (min(width, height) >= 2 and min(x, y, photo.width - x - width, photo.height - y - height) >= -1):
+def placed(patch: Patch, box: Box, size: tuple[int, int]) -> Patch:
+    """The patch with this box. A pixel's overhang is rounding; more suggests corners in place of sides."""
+    x, y, width, height = (round(side, 2) for side in box)
+    if not all(
+        spare >= 0
+        for spare in (width - 2, height - 2, x + 1, y + 1, size[0] + 1 - x - width, size[1] + 1 - y - height)
+    ):
         raise InputError(
-            f"The box {','.join(f'{side:g}' for side in box)} is empty, or leaves the picture, which is "
-            f"{photo.width} by {photo.height}. A box is x, y, width and height, in pixels."
+            f"The box {x:g},{y:g},{width:g},{height:g} is empty, or leaves the picture, which is "
+            f"{size[0]} by {size[1]}. A box is x, y, width and height, in pixels."
         )
-    return round(x, 2), round(y, 2), round(width, 2), round(height, 2)
+    box = x, y, width, height
+    return replace(patch, box=box, target=patch.target or f"added-{digest(box, size=6)}")

@@ -8,7 +8,7 @@ import json
 import os
 import re
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -32,7 +32,29 @@ _STAY = b"""<script>for (const name of ["pushState", "replaceState"]) {
   const change = history[name].bind(history);
   history[name] = (state, title, address) =>
     /labeling=1/.test(address) ? change(state, title, address) : location.assign("/");
-}</script></head>"""
+}</script>"""
+# The page says only that an answer was not saved, and never why.
+_SAY_WHY = b"""<script>fetch = (send => async (...request) => {
+  const reply = await send(...request);
+  if (reply.status === 400) reply.clone().json().then(({refusal}) => refusal && alert(refusal), () => {});
+  return reply;
+})(fetch)</script>"""
+# The key that confirms every turn first brings those below the fold into view, a screenful at a time.
+_READ_ON = b"""<script>addEventListener("keydown", event => {
+  const confirm = document.querySelector(".tl-done input"), place = document.activeElement;
+  if (event.key !== "0" || event.ctrlKey || event.metaKey || event.altKey || !confirm) return;
+  if (place.matches("textarea, input:not([type=checkbox], [type=radio])")) return;
+  event.stopImmediatePropagation();
+  if (event.repeat || [...document.querySelectorAll(".tl img")].some(picture => !picture.complete)) return;
+  let view = confirm;
+  while (view.parentElement && !(/auto|scroll/.test(getComputedStyle(view).overflowY)
+    && view.scrollHeight > view.clientHeight)) view = view.parentElement;
+  const {top, bottom} = view.getBoundingClientRect(), fold = Math.min(bottom, innerHeight) + 1;
+  const unseen = [...document.querySelectorAll(".tl-turn")].map(turn => turn.getBoundingClientRect())
+    .find(turn => turn.bottom > fold), before = view.scrollTop;
+  if (unseen) view.scrollTop += unseen.top > top + 20 ? unseen.top - top - 8 : 0.9 * (fold - top);
+  if (view.scrollTop === before) confirm.click();
+}, true)</script>"""
 
 
 def _load(name: str) -> Any:
@@ -129,7 +151,7 @@ class _Visit:
         if self.request.GET.get("labeling") != "1":
             raise _RefusedError
         response = self.respond(self.request)
-        response.content = response.content.replace(b"</head>", _STAY, 1)
+        response.content = response.content.replace(b"</head>", _STAY + _SAY_WHY + _READ_ON + b"</head>", 1)
         return response
 
     def settings(self, project: str = "") -> Any:
@@ -164,17 +186,20 @@ class _Visit:
 
     def new_answer(self, task: str) -> Any:
         """A second one would take the task out of a colleague's queue."""
-        if self.user.annotations.filter(task=self._task(task)).exists():
+        found = self._task(task)
+        if self.user.annotations.filter(task=found).exists():
             raise _RefusedError
-        return self._written()
+        return self._written(found.data.get("limits", ()))
 
     def new_draft(self, task: str, annotation: str | None) -> Any:
         self._task(task)
-        return self.own("annotations", annotation) if annotation else self._written()
+        if annotation:
+            self._task(_only(self.user.annotations, annotation).task_id)
+        return self._written()
 
     def own(self, kind: str, key: str) -> Any:
-        self._task(_only(getattr(self.user, kind), key).task_id)
-        return self._written()
+        task = self._task(_only(getattr(self.user, kind), key).task_id)
+        return self._written(task.data.get("limits", ()) if kind == "annotations" else ())
 
     def _project(self, key: str) -> Any:
         return _only(self.projects, key or self.request.GET.get("project", ""))
@@ -197,7 +222,9 @@ class _Visit:
         """This serializer gives only the asker's own annotations and drafts."""
         context = {"request": self._plain(), "project": task.project, "annotations": True}
         fields = _load("tasks.serializers.NextTaskSerializer")(task, context=context).data
-        fields["data"].pop("voters", None)
+        fields["data"] = {
+            key: value for key, value in fields["data"].items() if key not in ("voters", "limits")
+        }
         return _json({name: fields[name] for name in _TASK_FIELDS})
 
     def _plain(self) -> Any:
@@ -205,17 +232,28 @@ class _Visit:
         self.request.query_params = self.request.GET
         return self.request
 
-    def _written(self) -> Any:
+    def _written(self, limits: Iterable[list[str]] = ()) -> Any:
         """Label Studio lets a writer set any field, such as whose answer it is."""
         try:
             sent = dict(json.loads(self.request.body or "{}"))
-        except (ValueError, TypeError):
+            refusal = not sent.get("was_cancelled") and next(_refusals(sent.get("result", ()), limits), None)
+        except (ValueError, TypeError, LookupError, AttributeError):
             raise _RefusedError from None
+        if refusal:
+            return _json({"refusal": f"Not saved: {refusal}"}, 400)
         self.request._body = json.dumps(
             {name: sent[name] for name in _ANSWER_FIELDS if name in sent}
         ).encode()
         self.request.META["CONTENT_TYPE"] = "application/json"
         return self.respond(self._plain())
+
+
+def _refusals(result: Any, limits: Iterable[list[str]]) -> Iterator[str]:
+    """What `pull` would refuse."""
+    for control, pattern, reason in limits:
+        texts = (text for part in result if part["from_name"] == control for text in part["value"]["text"])
+        if (typed := " ".join(" ".join(texts).split())) and not re.fullmatch(pattern, typed):
+            yield f'"{typed}" {reason}'
 
 
 def _only(rows: Any, key: str | int) -> Any:

@@ -26,7 +26,8 @@ _LONGEST_SIDE = 1600
 _FETCHED = 12
 _SCREEN_KEYS = ("task", "summary", "panel", "turns", "facts")
 # The quote before each keeps users' text, whose quotes are escaped, from matching.
-_NAMED = re.compile(r'(?<==\\")picture:images/([0-9a-f]+\.[a-z]+)')
+_NAMED = re.compile(r'(?:(?<==\\")|(?<="url": "))picture:images/([0-9a-f]+\.[a-z]+)')
+_RETURNED = re.compile(r'<p class=\\"tl-returned\\">.*?</p>')
 _UPLOADED = re.compile(r'(?<==\\")[^"\s]*/data/upload/\d+/[0-9a-f]+-([0-9a-f]+)_([a-z]+)\.jpg')
 
 
@@ -39,7 +40,7 @@ def addressed(screen: str, addresses: Mapping[str, str], server: str) -> Any:
 def unaddressed(data: Any) -> str:
     """The screen that task data shows: equal to the stored one unless someone altered the task."""
     shown = {key: data[key] for key in _SCREEN_KEYS if key in data}  # People may add columns of their own.
-    return _UPLOADED.sub(r"picture:images/\1.\2", json.dumps(shown, sort_keys=True))
+    return _UPLOADED.sub(r"picture:images/\1.\2", _RETURNED.sub("", json.dumps(shown, sort_keys=True)))
 
 
 def upload_pictures(

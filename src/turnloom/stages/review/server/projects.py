@@ -9,10 +9,12 @@ from msgspec.structs import replace
 from turnloom import progress
 from turnloom.errors import InputError
 from turnloom.records.reviewing import ReviewStage
+from turnloom.stages.review.facts import limits
 from turnloom.stages.review.rounds import Assignment, Round
-from turnloom.stages.review.screen import Mode, guidelines, label_config
+from turnloom.stages.review.screen import Mode, guidelines, label_config, with_controls
 from turnloom.stages.review.server.pictures import STORE_CONFIG, addressed, unaddressed, upload_pictures
 from turnloom.stages.review.server.studio import RemoteTask, Studio
+from turnloom.stages.review.vocabulary import Vocabulary
 from turnloom.workspace import Workspace
 
 Role = Literal["review", "expert", "pictures"]
@@ -72,11 +74,12 @@ def send(
     waiting = {task.task: task for task in tasks}
     addresses = upload_pictures(workspace, studio, _project(studio, round_, "pictures"), waiting.values())
     present = _intact(studio, round_, project, waiting)
-    missing = []
+    missing, vocabulary = [], Vocabulary(workspace)
     for key, task in sorted(waiting.items()):
-        data = addressed(task.screen, addresses, studio.url)
-        if task.voters:
+        data = addressed(with_controls(task), addresses, studio.url)
+        if stage == "expert":
             data["voters"] = list(task.voters)
+            data["limits"] = [list(limit) for limit in limits(task, vocabulary)]
         if key not in present:
             missing.append(data)
         elif (moved := present[key].data | data) != present[key].data:  # New voters, or pictures.
@@ -88,6 +91,20 @@ def send(
             studio.import_tasks(project, missing[start : start + _TASKS_A_REQUEST])
         _await_import(studio, round_, project, waiting)
     return project, len(missing)
+
+
+def keep_open(
+    studio: Studio, round_: Round, stage: ReviewStage, project: int, wanted: Mapping[str, bool]
+) -> None:
+    """Close and reopen tasks by key. One that asks for no answers is served to nobody, and loses none."""
+    filled = set(round_.filled)
+    for remote in studio.tasks(project):
+        is_wanted = wanted.get(str(remote.data.get("task")))
+        is_open = is_wanted and f"{project}/{remote.id}" not in filled
+        if is_open and remote.overlap == 0:
+            studio.set_overlap(remote.id, round_.overlap(stage))
+        elif is_wanted is not None and not is_open and remote.answers < remote.overlap:
+            studio.set_overlap(remote.id, 0)
 
 
 def _tag(round_: Round, role: Role) -> str:
@@ -108,8 +125,8 @@ def _project(studio: Studio, round_: Round, role: Role) -> int:
     return studio.create_project(
         title,
         description,
-        label_config(mode),
-        expert_instruction=guidelines(mode),
+        label_config(mode, round_.facts),
+        expert_instruction=guidelines(mode, round_.facts),
         show_instruction=True,
         maximum_annotations=round_.overlap(role),
         enable_empty_annotation=False,
@@ -122,7 +139,7 @@ def _intact(
     """The first unaltered, open copy of each task. Others stay: anyone may be at work on one."""
     intact: dict[str, RemoteTask] = {}
     filled = set(round_.filled)
-    for remote in sorted(studio.tasks(project), key=lambda remote: not remote.touched):
+    for remote in sorted(studio.tasks(project), key=lambda remote: not remote.answers):
         key = str(remote.data.get("task"))
         if key not in waiting or f"{project}/{remote.id}" in filled:
             continue

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 import httpx
+from tenacity import RetryCallState, retry, retry_if_result, stop_after_attempt
 
 from turnloom.errors import InputError
 from turnloom.network import may_use_proxy
@@ -22,7 +23,27 @@ _ONCE: Any = {"max_retries": 0}
 class RemoteTask(NamedTuple):
     id: int
     data: Any
-    touched: bool
+    answers: int
+    overlap: int
+    """How many answers it asks for."""
+
+
+def _wait(state: RetryCallState) -> float:
+    asked = state.outcome.result().headers.get("retry-after", "") if state.outcome else ""
+    return min(60, int(asked) if asked.isdecimal() else 2 ** (state.attempt_number - 1))
+
+
+class _PatientClient(httpx.Client):
+    """A request that got 429 was not carried out, so even an import can be repeated."""
+
+    @retry(
+        retry=retry_if_result(lambda reply: reply.status_code == 429),
+        wait=_wait,
+        stop=stop_after_attempt(8),
+        retry_error_callback=lambda state: state.outcome and state.outcome.result(),
+    )
+    def send(self, request: httpx.Request, **options: Any) -> httpx.Response:
+        return super().send(request, **options)
 
 
 def connect(workspace: Workspace) -> "Studio":
@@ -57,9 +78,9 @@ class Studio:
 
         self.url = url
         with self._explained():
-            transport = httpx.Client(timeout=_TIMEOUT, follow_redirects=True, trust_env=may_use_proxy(url))
+            transport = _PatientClient(timeout=_TIMEOUT, follow_redirects=True, trust_env=may_use_proxy(url))
             self._sdk = LabelStudio(base_url=url, api_key=token, httpx_client=transport, timeout=600)
-            if not self._request("GET", "api/current-user/whoami").json().get("id"):
+            if not getattr(self._sdk.users.whoami(), "id", None):
                 raise ValueError
 
     def projects(self) -> dict[int, str]:
@@ -85,11 +106,11 @@ class Studio:
 
     def tasks(self, project: int) -> list[RemoteTask]:
         """Every task, or an error: the SDK's pager takes any 404 for the last page."""
-        fields = "id,data,total_annotations,cancelled_annotations"
+        fields = "id,data,total_annotations,overlap"
         with self._explained():
             expected = self._sdk.projects.get(project).task_number
             found = {
-                t.id: RemoteTask(t.id, t.data, bool(t.total_annotations or t.cancelled_annotations))
+                t.id: RemoteTask(t.id, t.data, t.total_annotations or 0, t.overlap)
                 for t in self._sdk.tasks.list(
                     project=project, page_size=1000, fields="task_only", include=fields
                 )
@@ -103,11 +124,17 @@ class Studio:
 
     def import_tasks(self, project: int, tasks: Sequence[Any]) -> None:
         with self._explained():
-            self._request("POST", f"api/projects/{project}/import", json=[{"data": data} for data in tasks])
+            self._sdk.projects.import_tasks(
+                project, request=[{"data": data} for data in tasks], request_options=_ONCE
+            )
 
     def update_task(self, task: int, data: Any) -> None:
         with self._explained():
             self._sdk.tasks.update(str(task), data=data)
+
+    def set_overlap(self, task: int, answers: int) -> None:
+        with self._explained():
+            self._sdk.tasks.update(str(task), overlap=answers, is_labeled=not answers)
 
     def export(self, project: int) -> Any:
         """Every task with its annotations and drafts, as the Export button would save them."""
@@ -132,17 +159,15 @@ class Studio:
     def uploads(self, project: int) -> list[str]:
         """The addresses, from the server's root, of the project's files that are still on its disk."""
         with self._explained():
-            files = self._request(
-                "GET", f"api/projects/{project}/file-uploads", params={"all": "true"}
-            ).json()
-            return [f"data/{file['file']}" for file in files if file.get("size", True)]
+            files = self._sdk.files.list(project, all_=True)
+            return [f"data/{file.file}" for file in files if file.size or "size" not in file.model_fields_set]
 
     def fetch(self, address: str) -> bytes:
         with self._explained():
             return self._request("GET", address).content
 
     def _request(self, method: str, path: str, **arguments: Any) -> httpx.Response:
-        """For what the SDK has no method for, or parses too slowly. It still signs the request."""
+        """The SDK has no call that uploads a file, or returns one. It still signs the request."""
         client = self._sdk._client_wrapper.httpx_client
         reply = client.request(path, method=method, request_options=_ONCE, **arguments)
         if not reply.is_success:
@@ -168,6 +193,8 @@ class Studio:
             ) from error
 
     def _refusal(self, status: int | None, body: Any) -> InputError:
+        if status == 429:
+            return InputError(f"{self.url} keeps asking for fewer requests. Run the command again later.")
         if status in (401, 403):
             return InputError(
                 f"{self.url} refused the token. Set LABEL_STUDIO_API_KEY to a personal access token from "
