@@ -12,8 +12,8 @@ from tests.review.people import PASSWORD
 FLAGS = "--disable-gpu --disable-quic --no-first-run --disable-background-networking"
 FLAGS += " --disable-component-update --disable-sync"
 IN_VIEW = """[...document.querySelectorAll('.tl-turn')].flatMap((turn, index) => {
-    const {left, top, bottom} = turn.getBoundingClientRect();
-    const shows = y => turn.contains(document.elementFromPoint(left + 12, y));
+    const {right, top, bottom} = turn.getBoundingClientRect();
+    const shows = y => turn.contains(document.elementFromPoint(right - 12, y));
     return shows(top + 4) && shows(bottom - 4) ? [index + 1] : [];
 })"""
 

@@ -3,7 +3,7 @@
 import pytest
 
 import turnloom
-from tests.review.browser import confirm, invited_page, open_queue, press, press_access_key, submit, type_into
+from tests.review.browser import confirm, invited_page, open_queue, press, submit, type_into
 from tests.review.sample import chain, concept, cycle, long_chain, sample_workspace
 from turnloom.stages.review.pull import pull
 from turnloom.stages.review.rounds import assignments, known_round
@@ -83,8 +83,9 @@ def test_marks_and_a_correction_reach_the_expert_who_corrects_by_keyboard(browse
         with expert.expect_event("dialog"):
             press(expert, "Control+Enter")
         assert '"it is a vase" is not a known label' in said[0]
-        expert.locator(".tl-fact textarea, .tl-fact input").first.fill("A vase.")
-        press_access_key(expert, "p")
+        expert.get_by_text("it is a vase").hover()
+        expert.locator(".tl-fact").first.locator("button").last.click()
+        type_into(expert, "fact_0", "A vase.", access_key="o")
         submit(expert)
     pull(workspace, "r1")
     vote, ruling = workspace.entries(VERDICTS)

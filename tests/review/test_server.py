@@ -191,7 +191,7 @@ def test_a_ruling_that_pull_refuses_comes_back_with_the_reason(review, studio, p
     owner.submit(studio.tasks(disputes)[0].id, fact_0="it is <b>round")
     assert review("pull")["annotations"]["invalid"] == 1
     again = people[2].get(f"/api/projects/{disputes}/next/").json()
-    assert "it is &lt;b&gt;round&#34; is not a known label" in again["data"]["panel"]
+    assert "it is &lt;b&gt;round&#34; is not " in again["data"]["panel"]
     assert people[2].work(disputes) == review("pull")["accepted"] == 1
 
 

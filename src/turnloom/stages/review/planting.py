@@ -166,7 +166,9 @@ def _shows(patch: Patch, thing: SceneObject, turn: Turn, shown: Trace | str, tru
     if patch.action == "move":
         target = None if isinstance(true, str) or not true.picture else drawing_of(true.picture)
         return bool(target and turn.reference_image and turn.reference_image != target.name)
-    return is_named and (patch.action == "relabel" or isinstance(true, str) or shown.gold != true.gold)
+    return is_named and (
+        patch.action == "relabel" or isinstance(true, str) or (turn.answers != () and shown.gold != true.gold)
+    )
 
 
 def _spoilt_sheet(item: Item, spoilt: Scene, thing: SceneObject, patch: Patch) -> tuple[Item, list[int]]:

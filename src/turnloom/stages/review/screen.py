@@ -139,7 +139,7 @@ def with_controls(task: Assignment) -> str:
     data["confirm"] = [{"value": sentence, "alias": "done", "hotkey": "0" if fits else _NO_KEY}]
     if task.stage == "expert":
         labels = [
-            {"value": name, "background": _COLOURS[n % len(_COLOURS)]}
+            {"value": name, "hotkey": _NO_KEY, "background": _COLOURS[n % len(_COLOURS)]}
             for n, name in enumerate(drawable(task))
         ]
         data["canvas"] = [{"url": f"picture:{task.item.photo}", "labels": labels}] if labels else []

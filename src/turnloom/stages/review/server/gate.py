@@ -49,7 +49,8 @@ _READ_ON = b"""<script>addEventListener("keydown", event => {
   let view = confirm;
   while (view.parentElement && !(/auto|scroll/.test(getComputedStyle(view).overflowY)
     && view.scrollHeight > view.clientHeight)) view = view.parentElement;
-  const {top, bottom} = view.getBoundingClientRect(), fold = Math.min(bottom, innerHeight) + 1;
+  const {top} = view.getBoundingClientRect();
+  const fold = document.querySelector(".lsf-bottombar").getBoundingClientRect().top;
   const unseen = [...document.querySelectorAll(".tl-turn")].map(turn => turn.getBoundingClientRect())
     .find(turn => turn.bottom > fold), before = view.scrollTop;
   if (unseen) view.scrollTop += unseen.top > top + 20 ? unseen.top - top - 8 : 0.9 * (fold - top);
@@ -240,7 +241,7 @@ class _Visit:
         except (ValueError, TypeError, LookupError, AttributeError):
             raise _RefusedError from None
         if refusal:
-            return _json({"refusal": f"Not saved: {refusal}"}, 400)
+            return _json({"refusal": f"Not saved: {refusal} Point at that text to edit or delete it."}, 400)
         self.request._body = json.dumps(
             {name: sent[name] for name in _ANSWER_FIELDS if name in sent}
         ).encode()
