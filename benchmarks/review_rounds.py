@@ -110,7 +110,7 @@ def _with_another_gold(item):
 
 
 def _contradicted(items, sound):
-    """Learns from other pictures which answers follow from the turns before, whatever the things are called."""
+    """Learns on other pictures which answers follow from the turns before, whatever things are called."""
 
     def steps(item):
         named = dict.fromkeys(thing.label for turn in item.turns for thing in turn.objects)

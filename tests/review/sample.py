@@ -153,7 +153,11 @@ def built_workspace(folder, pictures=3, **chains):
     """Drawn shapes, taken through the real builders to a selection."""
     (folder / "shapes.json").write_text(json.dumps({"scenes": draw_scenes(folder, pictures)}))
     turnloom.ingest(folder / "ws", [folder / "shapes.json"], images=folder, workers=1)
-    turnloom.build(folder / "ws", {"seed": 3, "chains": {"candidates_per_image": 6, **chains}}, workers=1)
+    turnloom.build(
+        folder / "ws",
+        {"seed": 3, "select": {"max_task_share": 1}, "chains": {"candidates_per_image": 6, **chains}},
+        workers=1,
+    )
     turnloom.filter(folder / "ws")
     turnloom.select(folder / "ws")
     return Workspace(folder / "ws")

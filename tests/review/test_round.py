@@ -1,105 +1,142 @@
-"""A whole round by the commands alone: real builders, filter, Label Studio and release."""
+"""A benchmark's life by its commands: real builders, Label Studio and Chromium, to a second release."""
 
 import json
-from pathlib import Path
+import re
+from collections import Counter, defaultdict
+from contextlib import closing
 
-import pyarrow.parquet as pq
+import pytest
 
-from turnloom.sample.shapes import draw_scenes
-from turnloom.stages.review.rounds import assignments, known_round
-from turnloom.workspace import Workspace, views
-
-RECIPE = """
-seed = 3
-sources = [{paths = ["shapes.json"], images = "."}]
-chains = {tasks = {attribute_probe = 1, neighbour_hop = 1}, candidates_per_image = 4, control_share = 0}
-"""
-
-
-def released_ids(folder):
-    shards = Path(folder).glob("**/chains/*.parquet")
-    return {item for shard in shards for item in pq.read_table(shard, columns=["id"])["id"].to_pylist()}
+import turnloom
+from tests.review.browser import invited_page, open_queue, press, submit
+from tests.review.people import ScriptedReviewer
+from tests.review.sample import built_workspace
+from turnloom.stages.review.facts import outlined
+from turnloom.stages.review.rounds import ASSIGNMENTS
+from turnloom.workspace import views
+from turnloom.workspace.packaged import read_items
+from turnloom.workspace.tables import PATCHES
 
 
-def colour_asked(item):
-    """The object and the gold of a turn that asks for a colour, and that no other turn builds on."""
-    parents = {edge.turn for turn in item.turns for edge in turn.depends_on}
-    for turn in item.turns:
-        if (
-            turn.turn not in parents
-            and len(turn.objects) == 1
-            and turn.template == "color"
-            and turn.answers != ("brown",)
-        ):
-            return turn.objects[0].key, turn.answers[0]
-    return None
+def work_in_browser(page, link, tasks, keys_for):
+    """Empties the queue. `keys_for` gives a task's keys, or None to skip it."""
+
+    def next_task():
+        return page.expect_response(lambda reply: "next_task" in reply.url)
+
+    with next_task() as served:
+        open_queue(page, link)
+    while served.value.ok:
+        task = tasks[served.value.json()["data"]["task"]]
+        page.locator(".lsf-bottombar", has_text=f"#{served.value.json()['id']}").wait_for()
+        page.locator(".tl-prompt", has_text=task.item.turns[-1].prompt).last.wait_for()
+        with next_task() as served:
+            if (keys := keys_for(task)) is None:
+                page.get_by_role("button", name="Skip").click()
+            else:
+                press(page, *keys)
+                submit(page)
 
 
-def test_from_disagreement_through_corrections_to_a_release(cli, server, people, tmp_path):
-    first, second, expert = people
-    root = tmp_path / "ws"
+def draw_box(page, label, box, size):
+    page.locator(".tl-canvas").get_by_text(label).click()
+    canvas = page.locator(".tl-canvas canvas").first
+    canvas.evaluate("canvas => canvas.scrollIntoView({block: 'center'})")
+    frame = canvas.bounding_box()
+    x, y, width, height = (side * frame["width"] / size[0] for side in box)
+    page.mouse.move(frame["x"] + x, frame["y"] + y)
+    page.mouse.down()
+    page.mouse.move(frame["x"] + x + width, frame["y"] + y + height, steps=4)
+    page.mouse.up()
+
+
+def test_pilot_corrected_box_release_main_round_and_second_release(cli, browser, tmp_path, monkeypatch):
+    monkeypatch.delenv("LABEL_STUDIO_URL", raising=False)
+    monkeypatch.delenv("LABEL_STUDIO_API_KEY", raising=False)
+    workspace = built_workspace(tmp_path, tasks={"outline_and_ask": 1, "neighbour_hop": 1}, max_turns=3)
 
     def run(*arguments):
-        ran = cli(*arguments, "-w", root, "--json")
+        ran = cli(*arguments, "-w", workspace.root, "--json")
         assert ran.code == 0, ran.err
         return ran.json
 
-    def tasks(stage):
-        workspace = Workspace(root)
-        return {t.task: t for t in assignments(workspace, known_round(workspace, "r1")) if t.stage == stage}
+    def tasks():
+        return {task.task: task for task in workspace.read(ASSIGNMENTS)}
 
-    (tmp_path / "shapes.json").write_text(json.dumps({"scenes": draw_scenes(tmp_path, 3)}))
-    (tmp_path / "small.toml").write_text(RECIPE)
-    assert run("run", "--recipe", tmp_path / "small.toml")["release"] is None
-    project = run("review", "push", "r1", "--scripted")["project_id"]
-    pushed = tasks("review")
-    planted = {task.item.id for task in pushed.values() if task.plant}
-    real = [task.item for task in pushed.values() if not task.plant]
-    miscoloured = next(item for item in real if colour_asked(item))
-    faulty, upheld, clumsy = [item for item in real if item.scene != miscoloured.scene][:3]
+    def selected():
+        return {item.id for item, _ in views.selected_items(workspace)}
 
-    def careful(key):
-        task = pushed[key]
-        if task.plant:
-            return {f"verdict_{task.plant.turn - 1}": [task.plant.defect]}
-        return {"verdict_0": ["ambiguous"]} if task.item in (faulty, upheld, clumsy, miscoloured) else {}
+    def keys_for(task):
+        if task.item == boxed:
+            return None
+        return [str(task.plant.turn)] if task.plant else ["1"] * (task.item.id == faulty)
 
-    first.work(project, careful)
-    second.work(project, lambda key: careful(key) if pushed[key].item == faulty else {})
-    pulled = run("review", "pull", "r1")
-    assert (pulled["accepted"], pulled["rejected"], pulled["awaiting_expert"]) == (len(real) - 4, 1, 3)
+    def review(name, *options):
+        """The second reviewer is a script, who marks the faulty item and misses the planted ones."""
+        pushed = run("review", "push", name, *options)
+        work_in_browser(page, pushed["link"], shown := tasks(), keys_for)
+        second.work(pushed["project_id"], lambda key: marks if shown[key].item.id == faulty else {})
+        return run("review", "pull", name)
 
-    disputes, wording = tasks("expert"), f"Look closely. {clumsy.turns[0].prompt}"
+    marks, faulty, size = {"verdict_0": ["wrong_answer"]}, None, len(selected())
+    with turnloom.review_serve(workspace.root, port=0) as server:
+        page = invited_page(browser, server.invite_url, "first@example.com")
+        second = ScriptedReviewer(server.invite_url, "second@example.com")
+        assert run("review", "push", "pilot", "--budget", 6)["in_no_round"] == size - 5
+        boxed = next(t.item for t in tasks().values() if t.item.task == "outline_and_ask" and not t.plant)
+        pulled = review("pilot")
+        assert (pulled["accepted"], pulled["awaiting_reviewers"], pulled["awaiting_expert"]) == (4, 0, 1)
 
-    def ruling(key):
-        task = disputes[key]
-        if task.item == miscoloured:
-            stated = [(fact.target, fact.value) for fact in task.facts]
-            return {f"fact_{stated.index(colour_asked(miscoloured))}": "brown"}
-        return {"wording_0": wording} if task.item == clumsy else {}
+        thing = next(turn for turn in boxed.turns if turn.reference_image).objects[0]
+        x, y, width, height = thing.bbox
+        wider, photo = (x - 6, y - 6, width + 12, height + 12), next(views.scenes(workspace)).photo
+        with invited_page(browser, server.expert_invite_url, "expert@example.com") as expert:
+            open_queue(expert, pulled["expert_link"])
+            number = list(outlined(boxed)).index(thing.bbox) + 1
+            draw_box(expert, f"Box {number}", wider, (photo.width, photo.height))
+            submit(expert)
+        assert run("review", "pull", "pilot")["rebuilt"] >= 1
+        (patch,) = workspace.entries(PATCHES)
+        assert (patch.action, patch.target, patch.box) == ("move", thing.key, pytest.approx(wider, abs=2))
+        (successor,) = (item.id for item in views.items(workspace) if item.lineage == boxed.lineage)
+        assert successor in selected() and boxed.id not in selected()
+        assert review("pilot")["awaiting_reviewers"] == 0
+        first = run("release", "1.0.0")
+        early = {item.id for item, _ in read_items(workspace.root / first["release"])}
+        assert successor in early and len(selected()) > len(early)
+        pushed = run("review", "push", "main")
+        assert pushed["in_no_round"] == 0
+        faulty = next(t.item.id for t in tasks().values() if t.item.id in selected() - early)
+        assert second.work(pushed["project_id"], lambda key: marks if tasks()[key].item.id == faulty else {})
+        page.goto("about:blank")
 
-    assert expert.work(pulled["expert_project_id"], ruling) == 3
-    pulled = run("review", "pull", "r1")
-    assert pulled["reworded"] == 1 and pulled["rebuilt"] >= 1
+    with turnloom.review_serve(workspace.root), closing(second), page:
+        pulled = review("main")
+    assert (pulled["rejected"], pulled["awaiting_reviewers"], pulled["in_no_round"]) == (1, 0, 0)
+    assert selected() <= {task.item.id for task in tasks().values()}
+    folder = workspace.root / run("release", "1.1.0")["release"]
+    released = {item.id for item, _ in read_items(folder)}
+    assert early < released and run("verify", "1.1.0")["proved"] == len(released)
 
-    live = {item.id: item for item in views.items(Workspace(root))}
-    (reworded,) = (item for item in live.values() if item.turns[0].prompt == wording)
-    (rebuilt,) = (item for item in live.values() if item.lineage == miscoloured.lineage)
-    assert reworded.lineage == clumsy.lineage and rebuilt.id != miscoloured.id
-    returned = run("review", "push", "r1")["added"]
-    assert 1 <= returned == len({item.id for item in real} - live.keys())
-    assert [first.work(project), second.work(project)] == [returned, returned]
-    assert run("review", "pull", "r1")["awaiting_reviewers"] == 0
-
-    run("build", tmp_path / "small.toml")
-    assert run("check")["failed"] == []
-    folder = run("release", "1.0.0")["release"]
-    released = released_ids(folder)
-    assert {upheld.id, reworded.id, rebuilt.id} <= released
-    assert planted and not released & {faulty.id, clumsy.id, miscoloured.id, *planted}
-    alpha = run("review", "status", "r1")["summary"]["alpha"]
-    card = Path(folder, "README.md").read_text()
-    assert f"{alpha['value']:.2f} (95% interval {alpha['low']:.2f} to {alpha['high']:.2f})" in card
-    files = [path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()]
-    assert not any(secret.encode() in file for secret in (first.email, server.login.token) for file in files)
-    assert "No person verified" in card
+    log = [json.loads(line) for line in (workspace.root / "logs" / "verdicts.jsonl").read_text().splitlines()]
+    planted = {task.item.id for task in tasks().values() if task.plant}
+    votes, done = defaultdict(list), Counter(each["reviewer"] for each in log if each["stage"] == "review")
+    for verdict in (each for each in log if each["item"] not in planted):
+        sound = all(turn["verdict"] == "right" for turn in verdict["turns"]) and not verdict["patches"]
+        votes[verdict["item"]].append(sound)
+    sound = {item for item, said in votes.items() if all(said)}
+    accepted = sound & views.item_ids(workspace)
+    assert released <= accepted and planted and votes.keys() - sound == {faulty, boxed.id}
+    card = (folder / "README.md").read_text()
+    assert f"People verified {len(released)} of the {len(released)} items" in card
+    assert (
+        f"accepted {len(accepted)} items and rejected 2; 0 were still waiting, and an expert decided 1."
+        in card
+    )
+    superseded = re.search(r"(\d+) more were sent to review", card)
+    assert int(superseded[1] if superseded else 0) == len(sound - accepted)
+    assert f"from {len(votes) - 1} items." in card and "annotations: 1." in card
+    for number, (account, caught) in enumerate(zip(sorted(done), (len(planted), 0), strict=True), start=1):
+        assert f"| Reviewer {number} | {done[account]} | 1 | {caught} of {len(planted)} |" in card
+    files = [path.read_bytes() for path in folder.rglob("*") if path.is_file()]
+    assert not any(secret.encode() in file for secret in (second.email, server.token) for file in files)

@@ -207,13 +207,12 @@ def _edited(item: Item, chance: Random, **faulty_turns: Collection[Turn]) -> Che
 
 
 def _swapped(item: Item, chance: Random) -> list[Turn]:
-    """A source's or an author's wrong answer: in a turn that no box, edit or later turn could contradict."""
+    """A source's or an author's wrong answer, in a turn that no edit or later turn could contradict."""
     parents, turns = {edge.turn for turn in item.turns for edge in turn.depends_on}, []
     for turn in item.turns:
         rivals = [option for option in turn.options if option not in turn.answers]
-        is_derived = item.scene and (turn.objects or any(edge.kind == "state" for edge in turn.depends_on))
-        is_free = turn.turn not in parents and (turn.from_source or not is_derived)
-        if is_free and turn.role != "check" and len(turn.answers) == 1 and rivals:
+        is_quoted = turn.from_source and all(edge.kind != "state" for edge in turn.depends_on)
+        if (is_quoted or not item.photo) and turn.turn not in parents and len(turn.answers) == 1 and rivals:
             turns.append(replace(turn, answers=(chance.choice(rivals),)))
     return turns
 
