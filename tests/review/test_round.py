@@ -17,6 +17,8 @@ from turnloom.workspace import views
 from turnloom.workspace.packaged import read_items
 from turnloom.workspace.tables import PATCHES
 
+SHOWS_TASK = "id => document.querySelector('.lsf-current-task__task-id')?.firstChild.textContent == id"
+
 
 def work_in_browser(page, link, tasks, keys_for):
     """Empties the queue. `keys_for` gives a task's keys, or None to skip it."""
@@ -28,7 +30,7 @@ def work_in_browser(page, link, tasks, keys_for):
         open_queue(page, link)
     while served.value.ok:
         task = tasks[served.value.json()["data"]["task"]]
-        page.locator(".lsf-bottombar", has_text=f"#{served.value.json()['id']}").wait_for()
+        page.wait_for_function(SHOWS_TASK, arg=served.value.json()["id"])
         page.locator(".tl-prompt", has_text=task.item.turns[-1].prompt).last.wait_for()
         with next_task() as served:
             if (keys := keys_for(task)) is None:
