@@ -174,12 +174,16 @@ def ground(
     device: Device = None,
     **options: Unpack[EngineOptions],
 ) -> "GroundSummary":
-    """Find things in pictures that have no boxes, and unlabelled ones in those that have."""
+    """Find things in pictures with no boxes, unlabelled ones in the others, and what can be edited."""
+    from msgspec.structs import replace
+
     from turnloom.stages.ground import stage
     from turnloom.workspace import Workspace
 
     opened = Workspace.open(workspace)
-    settings = GroundSettings(detector) if detector else stage.last_settings(opened) or GroundSettings()
+    settings = stage.last_settings(opened) or GroundSettings()
+    if detector:
+        settings = replace(settings, detector=detector, sure_above=None, doubt_above=None)
     return stage.summary_of(opened, stage.ground(opened, settings, device, _split(options)[0]))
 
 

@@ -37,7 +37,8 @@ def ingest(done: "IngestSummary", given: Given) -> Parts:
 
 def ground(done: "GroundSummary", given: Given) -> Parts:
     yield Grid(["Nothing usable", "Pictures"], done.skipped.items())
-    yield f"Found {done.objects:,} objects and {done.doubts:,} doubts in {done.scenes:,} pictures."
+    found = f"{done.objects:,} objects, {done.doubts:,} doubts and {done.cutouts:,} cutouts"
+    yield f"Found {found} in {done.scenes:,} pictures."
 
 
 def build(done: "BuildSummary", given: Given) -> Parts:

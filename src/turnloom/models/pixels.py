@@ -1,11 +1,13 @@
 """Views of pictures as bytes, at the size that a model wants. A picture is decoded once for all models."""
 
+import json
 from collections.abc import Callable
 from functools import lru_cache, partial
 from math import ceil, floor
 
 import numpy as np
 
+from turnloom.drawing.edits import apply_edits
 from turnloom.models.readings import Loader, Pixels, Size, Sizing, View
 from turnloom.records.scene import Box
 
@@ -19,18 +21,19 @@ class Pictures:
     """Remembers the latest `PICTURES_AT_ONCE` pictures."""
 
     def __init__(self, load: Loader) -> None:
+        self.load = load
         self._decoded = lru_cache(PICTURES_AT_ONCE)(partial(_decoded, load))
         self._part = lru_cache(PICTURES_AT_ONCE)(partial(_part, self._decoded))
 
     def pixels(self, name: str, view: View, sizing: Sizing) -> Pixels:
         import torch
 
-        pixels = self._part(name, view.crop, sizing)
+        pixels = self._part(name, view.edits, view.crop, sizing)
         return torch.from_numpy(pixels).flip(1).numpy() if view.mirrored else pixels
 
     def frame(self, name: str, view: View) -> Size:
         """The view's width and height in the picture's own pixels."""
-        left, top, right, bottom = edges(view.crop, self._decoded(name)[1])
+        left, top, right, bottom = edges(view.crop, self._decoded(name, "")[1])
         return right - left, bottom - top
 
 
@@ -52,18 +55,22 @@ def edges(crop: Box | None, size: Size) -> tuple[int, int, int, int]:
     return left, top, right, bottom
 
 
-def _decoded(load: Loader, name: str) -> tuple[Pixels, Size]:
+def _decoded(load: Loader, name: str, edits: str) -> tuple[Pixels, Size]:
     """With the picture's own size."""
-    picture = load(name)
+    picture = apply_edits(load(name), json.loads(edits)) if edits else load(name)
     width, height = picture.size
     scale = min(1, (MOST_PIXELS / (width * height)) ** 0.5)
     return _resized(np.array(picture), (ceil(width * scale), ceil(height * scale))), picture.size
 
 
 def _part(
-    decoded: Callable[[str], tuple[Pixels, Size]], name: str, crop: Box | None, sizing: Sizing
+    decoded: Callable[[str, str], tuple[Pixels, Size]],
+    name: str,
+    edits: str,
+    crop: Box | None,
+    sizing: Sizing,
 ) -> Pixels:
-    pixels, size = decoded(name)
+    pixels, size = decoded(name, edits)
     left, top, right, bottom = edges(crop, size)
     across, down = pixels.shape[1] / size[0], pixels.shape[0] / size[1]
     part = pixels[floor(top * down) : ceil(bottom * down), floor(left * across) : ceil(right * across)]

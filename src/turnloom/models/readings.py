@@ -10,7 +10,7 @@ from PIL import Image
 
 from turnloom.language.english import NUMBER_WORDS
 from turnloom.records.base import Record
-from turnloom.records.scene import Box
+from turnloom.records.scene import Box, Mask
 
 Query = TypeVar("Query")
 Result = TypeVar("Result")
@@ -83,6 +83,13 @@ class Detection(Record, frozen=True, array_like=True, gc=False):
         return Detection(self.label, self.score, (self.frame[0] - x - width, y, width, height), self.frame)
 
 
+class Outline(Record, frozen=True, array_like=True):
+    """The shape of the thing in a box, and how good the model takes that to be, from 0 to 1."""
+
+    mask: Mask
+    score: float
+
+
 class Found(NamedTuple):
     """A view's detections as they leave the model, whose process has no time to make a record of each."""
 
@@ -120,6 +127,8 @@ class View(Record, frozen=True, array_like=True):
 
     crop: Box | None = None
     mirrored: bool = False
+    edits: str = ""
+    """The strokes of a composite, as JSON, which are drawn first."""
 
 
 WHOLE = View()

@@ -19,6 +19,7 @@ from turnloom.models.readings import (
     Found,
     Loader,
     Nouns,
+    Outline,
     Prepared,
     Probe,
     Query,
@@ -31,6 +32,7 @@ from turnloom.models.readings import (
 from turnloom.models.specs import Role, parse_spec
 from turnloom.progress import track
 from turnloom.records.base import digest
+from turnloom.records.scene import Box
 from turnloom.workspace import Workspace
 
 T = TypeVar("T")
@@ -171,6 +173,19 @@ class Matcher(Reader[Captions, Chances]):
     def match(self, asked: Iterable[tuple[str, View, Captions]]) -> list[Chances]:
         """For each view of a picture, the chances of its captions, which add up to 1."""
         return self.read(list(asked))
+
+
+class Segmenter(Reader[Box, Outline]):
+    """Outlines the things in boxes."""
+
+    role = "segmenter"
+    _stored = list[tuple[tuple[View, Box], Outline]]
+
+    def outline(self, asked: Iterable[tuple[str, Box, Size]]) -> list[Outline]:
+        """For each picture, box and picture's size."""
+        return self.read(
+            [(name, WHOLE, (x / w, y / h, wide / w, tall / h)) for name, (x, y, wide, tall), (w, h) in asked]
+        )
 
 
 def open_chat(

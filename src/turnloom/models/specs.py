@@ -14,12 +14,14 @@ from turnloom.records.base import digest
 if TYPE_CHECKING:
     from turnloom.models.devices import Hardware
 
-Role = Literal["answerer", "detector", "matcher", "chat model"]
+Role = Literal["answerer", "detector", "matcher", "segmenter", "chat model"]
 
 _SCHEMES = ("hf", "openai", "imug", "python")
 _BACKENDS: dict[str, dict[Role, str]] = {
     "blip": {"answerer": "blip.Blip"},
     "detr": {"detector": "detr.Detr"},
+    "sam2": {"segmenter": "sam.Sam"},
+    "sam2_video": {"segmenter": "sam.Sam"},
     "siglip": {"answerer": "siglip.SiglipAnswerer", "matcher": "siglip.Siglip"},
 }
 """For each `model_type` of transformers, the class in `backends` that serves each role."""
@@ -80,7 +82,7 @@ def find_checkpoint(spec: str, role: Role) -> Checkpoint:
     backends = _BACKENDS.get(model_type) or _other_backends(model_type)
     if role not in backends:
         fitting = [kind for kind, roles in _BACKENDS.items() if role in roles]
-        if role != "matcher":
+        if role not in ("matcher", "segmenter"):
             fitting.append("object-detection" if role == "detector" else "image-text-to-text")
         raise InputError(
             f"The {role} cannot be {spec!r}, which is a {model_type} model. "

@@ -86,6 +86,9 @@ def apply_patch(scene: Scene, patch: Patch) -> Scene:
             objects=tuple(thing for thing in scene.objects if thing.key != patch.target),
             relations=tuple(r for r in scene.relations if patch.target not in (r.subject, r.object)),
         )
+    if patch.box:
+        # Ground that was taken to be free may be where this thing stands.
+        scene = replace(scene, cutouts=tuple(replace(each, spots=(), patch=None) for each in scene.cutouts))
     if patch.action in ("add", "incomplete"):
         # A crowd region with no extent says "there are more of these" and nothing else.
         added = SceneObject(

@@ -48,6 +48,10 @@ class GroundSettings(Settings, frozen=True):
     """The score that a thing needs, mirrored too. Unset, 0.9 for DETR and YOLOS, and 0.5 for others."""
     doubt_above: Share | None = None
     """From this score up, a finding that is not sure is a doubt. Unset, 0.5 or 0.2 likewise."""
+    composites: bool = True
+    """Find the things that can be added, removed, moved or repainted with the photograph's own pixels."""
+    segmenter: str = "facebook/sam2.1-hiera-tiny"
+    """A SAM 2 model that outlines such things where the corpus has no masks. Empty for none."""
 
 
 class ChainSettings(Settings, frozen=True):

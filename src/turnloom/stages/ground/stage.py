@@ -23,6 +23,7 @@ from turnloom.records.funnel import Drop
 from turnloom.records.recipe import GroundSettings
 from turnloom.records.scene import Finding, Scene, SceneObject, Statement
 from turnloom.resources import code_hash
+from turnloom.stages.ground.composites import Cutter
 from turnloom.stages.ground.findings import Limits, needs_second_look, nouns_in, with_findings
 from turnloom.workspace import Workspace
 from turnloom.workspace.executor import LOCAL, Engine
@@ -41,6 +42,8 @@ class GroundSummary(Record, frozen=True):
     objects: int
     """Things that may be named."""
     doubts: int
+    cutouts: int
+    """Things whose changes can be drawn as composites."""
     skipped: dict[str, int]
     """Pictures with no boxes in which nothing usable was found, by reason."""
     detector: str
@@ -78,15 +81,18 @@ def ground(
 
 
 def summary_of(workspace: Workspace, model: Checkpoint) -> GroundSummary:
-    scenes = objects = doubts = 0
+    scenes = objects = doubts = cutouts = 0
     for scene in workspace.read(GROUNDED):
         found = {finding.key for finding in scene.findings}
         are_doubts = [thing.crowd for thing in scene.objects if thing.key in found]
         scenes += _is_photograph(scene)
         objects += are_doubts.count(False)
         doubts += sum(are_doubts)
+        cutouts += len(scene.cutouts)
     skipped = Counter(drop.reason for drop in workspace.read(DROPS, "ground"))
-    return GroundSummary(scenes, objects, doubts, dict(skipped.most_common()), model.name, model.revision)
+    return GroundSummary(
+        scenes, objects, doubts, cutouts, dict(skipped.most_common()), model.name, model.revision
+    )
 
 
 def _ground_shard(settings: GroundSettings, runtime: Runtime, job: tuple[str, str]) -> None:
@@ -109,7 +115,7 @@ def _ground_shard(settings: GroundSettings, runtime: Runtime, job: tuple[str, st
 
 class Grounder:
     def __init__(self, settings: GroundSettings, runtime: Runtime) -> None:
-        self._runtime, self._rules = runtime, todays_rules(Extensions())
+        self._settings, self._runtime, self._rules = settings, runtime, todays_rules(Extensions())
         self._detector = Detector(settings.detector, runtime)
         usual = (
             Limits(0.9, 0.5) if self._detector.checkpoint.model_type in _SOFTMAX_TYPES else Limits(0.5, 0.2)
@@ -119,9 +125,14 @@ class Grounder:
     def grounded(self, photographs: Iterable[Scene]) -> Iterator[Scene]:
         known = (Facts(scene, self._rules) for scene in photographs)
         for group in self._runtime.in_groups(known, lambda facts: facts.view.photo, "Grounding"):
-            yield from self._with_statements(
-                [Facts(scene, self._rules) for scene in self.with_findings(group)]
-            )
+            scenes = list(self._with_statements(self._facts(self.with_findings(group))))
+            if self._settings.composites:
+                models = self._settings.segmenter, self._detector, self._matcher
+                scenes = Cutter(*models, self._limits, self._runtime).with_cutouts(self._facts(scenes))
+            yield from scenes
+
+    def _facts(self, scenes: Iterable[Scene]) -> list[Facts]:
+        return [Facts(scene, self._rules) for scene in scenes]
 
     def with_findings(self, scenes: Sequence[Facts]) -> list[Scene]:
         model, limits = self._detector.checkpoint, self._limits
