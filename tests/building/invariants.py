@@ -9,7 +9,7 @@ def assert_sound(item, scene):
     """What holds of every built item."""
     assert problems(item, scene, RULES) == [], item
     for turn in item.turns:
-        assert not re.search(r"[{}]|  |\bNone\b|\b(the the|a a)\b", turn.prompt), turn.prompt
+        assert not re.search(r"[{}]|  |\bNone\b|\b(the the|a a|right now)\b", turn.prompt), turn.prompt
         assert turn.prompt.lstrip("“")[0].isupper()
         assert not any(mentions(turn.prompt, answer) for answer in turn.answers), turn
         if turn.output == "image":
@@ -29,5 +29,5 @@ def assert_sound(item, scene):
                 assert set(edge.witness.then) != set(turn.answers)
             if edge.kind == "answer":
                 assert re.search(
-                    r"\b(you|it|that|those|them|Same|other one|in (all|total)|altogether)\b", turn.prompt
+                    r"\b(you|it|that|those|them|Same|other one|than one|in (all|total)|altogether)\b", turn.prompt
                 ), turn.prompt

@@ -71,7 +71,7 @@ class ChainSettings(Settings, frozen=True):
     image_turns: bool = True
     """False builds only the task types that need no picture from the model."""
     dynamic_turns: bool = True
-    candidates_per_image: Count = 24
+    candidates_per_image: Count = 30
     """Chains to build on each picture, for the filter and selection to choose from."""
     min_object_share: Share = 0.01
     """The least share of the picture that an object's box covers, for it to be asked about."""

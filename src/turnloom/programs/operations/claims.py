@@ -1,11 +1,13 @@
 """Questions that are answered with yes or no, and those about a side that an earlier answer named."""
 
+from itertools import combinations
+
 from msgspec.structs import replace
 
-from turnloom.programs.geometry import AXIS, SIDES, span
+from turnloom.programs.geometry import AXIS, SIDES, Corners, span
 from turnloom.programs.interpreter import Trace, operation
 from turnloom.programs.operations.layout import half, located, placed
-from turnloom.programs.operations.objects import Group
+from turnloom.programs.operations.objects import Group, every
 from turnloom.programs.values import Answer, PhotoState, Thing, VoidError, yes_or_no
 
 
@@ -28,9 +30,38 @@ def is_on(trace: Trace, view: PhotoState, thing: Thing, side: str) -> Answer:
 
 @operation("on_side")
 def on_side(trace: Trace, group: Group, side: str) -> Group:
-    """Those of the group that are in that half of the picture."""
-    keys = (key for key in group.keys if is_on(trace, group.view, Thing(key, ""), side).right == ("yes",))
-    return group._replace(keys=tuple(keys))
+    """Those of the group that are in that half of the picture. No other may reach into it."""
+    view, found = group.view, []
+    if all(map(view.moves, group.keys)):
+        raise VoidError("already_told")
+    for key in group.keys:
+        # Where a thing was moved to is in the prompt, and the question is about the rest.
+        looking = Trace(trace.facts, ()) if view.moves(key) else trace
+        if is_on(looking, view, Thing(key, ""), side).right == ("yes",):
+            found.append(key)
+        elif span(view.box(Thing(key, "")), side, view.size)[0] < 0.5:
+            raise VoidError("no_clear_margin")
+    return group._replace(keys=tuple(found))
+
+
+@operation("several")
+def several(trace: Trace, label: str) -> Answer:
+    """Whether there is more than one. Two that are plain to see settle it, however many others there are."""
+    facts = trace.facts
+    trace.decide_by(("count", label))
+    plain = [
+        thing
+        for thing in facts.by_label.get(label, ())
+        if not (thing.crowd or facts.is_sliver(thing))
+        and facts.share(thing) >= 2 * facts.margins.smallest_present
+    ]
+    for one, other in combinations(plain, 2) if label not in facts.lexicon.hard_to_count else ():
+        if Corners.of(one.box).gap_to(Corners.of(other.box)) > 0:
+            trace.rest_on(facts.visible(one))
+            trace.rest_on(facts.visible(other))
+            trace.mentions |= dict.fromkeys((one.key, other.key))
+            return yes_or_no(True)
+    return yes_or_no(len(every(trace, facts.view, label).keys) > 1)
 
 
 @operation("any_beyond")

@@ -1,6 +1,7 @@
 """The things and kinds of a scene that a turn may name."""
 
 import re
+from contextlib import suppress
 from functools import cached_property
 from itertools import combinations
 
@@ -62,7 +63,7 @@ class Referents:
     def countable(self) -> list[str]:
         """The labels that are present and whose number is beyond doubt."""
         labels = []
-        for label in () if self._has_mirror() else sorted(self.facts.by_label):
+        for label in () if self.has_mirror else sorted(self.facts.by_label):
             try:
                 self.facts.countable(label)
             except VoidError:
@@ -83,10 +84,11 @@ class Referents:
         if any(map(facts.edges_touched, sorted(sized, key=facts.share)[:-1])):
             return "partly_hidden"
         drawn = trace.picture is not None and trace.picture.spec is not None
-        needs_outline = drawn or any(kind == "seen" for kind, _ in trace.tests)
-        is_partial = needs_outline and any(
-            self._may_be_boxed_in_part(facts.objects[key]) for key in trace.mentions
-        )
+        gone = [facts.objects[key] for kind, key in trace.tests if kind == "seen"]
+        # A sign's post may still be there when the sign is not.
+        if any(thing.label in facts.lexicon.mounted or self._may_be_boxed_in_part(thing) for thing in gone):
+            return "no_clear_outline"
+        is_partial = drawn and any(self._may_be_boxed_in_part(facts.objects[key]) for key in trace.mentions)
         return "no_clear_outline" if is_partial else None
 
     def _may_be_boxed_in_part(self, thing: SceneObject) -> bool:
@@ -94,11 +96,23 @@ class Referents:
         words, is_loose = self.facts.lexicon, thing.label not in self.facts.exhaustive
         return thing.label in words.boxed_in_part or (is_loose and thing.label in words.spindly)
 
-    def _has_mirror(self) -> bool:
+    @cached_property
+    def has_mirror(self) -> bool:
         """A reflection may or may not count."""
         scene = self.facts.scene
         said = " ".join((*self.facts.by_label, *scene.captions, *(each.text for each in scene.questions)))
         return not scene.rendered and re.search(r"\b(mirror|reflect)", said.lower()) is not None
+
+    @cached_property
+    def present(self) -> list[str]:
+        """The labels of which one is plain to see, whatever their number."""
+        facts, labels = self.facts, set(self.countable)
+        for thing in (each for each in facts.scene.objects if each.label in facts.exhaustive):
+            with suppress(VoidError):
+                self._require_plain_sight(thing)
+                if facts.lexicon.confusable(thing.label).isdisjoint(facts.by_label):
+                    labels.add(thing.label)
+        return sorted(labels)
 
     @cached_property
     def absent(self) -> list[str]:
@@ -108,7 +122,8 @@ class Referents:
     def absent_peers(self, label: str) -> list[str]:
         """Kinds that are not in the picture, from the same group as `label`."""
         groups = self.facts.lexicon.group_of
-        return [other for other in self.absent if groups.get(other) == groups.get(label)]
+        group = "animal" if label == "person" else groups.get(label)
+        return [other for other in self.absent if groups.get(other) == group]
 
     @cached_property
     def attribute_values(self) -> frozenset[str]:

@@ -25,7 +25,7 @@ _MOST_SPOTS = 3
 _UNLIKE_GROUND, _UNEVEN_GROUND = 72, 48
 _SWAYS = (-0.2, -0.1, 0, 0.1, 0.2)
 _MOST_TOUCHED = 0.02
-_MAIN_COLOR_SHARE = 0.6
+_ALIKE, _MAIN_COLOR_SHARE = 0.7, 0.6
 _SUPPORTS = ("bed", "couch")
 
 
@@ -42,7 +42,9 @@ def cutouts_in(picture: Image.Image, facts: Facts) -> Iterator[Cutout]:
         shifts = ground.shifts(thing) if _may_paste(thing, facts) else []
         spots = _apart(thing, [shift for shift in shifts if _stays_as_whole(thing, shift, facts)], facts)
         patch = shifts[0] if shifts else None
-        tone = _tone(picture, thing) if _may_paint(thing, facts) and ground.is_uncovered(thing) else None
+        tone = (
+            _tone(picture, thing, facts) if _may_paint(thing, facts) and ground.is_uncovered(thing) else None
+        )
         paints = tuple(name for name, paint in PAINTS.items() if tone and _is_another_color(paint, tone))
         if spots or patch or paints:
             yield Cutout(thing.key, spots, patch, tone, paints)
@@ -168,20 +170,20 @@ def _unevenness(region: Pixels, sides: Pixels, hole: NDArray[np.bool_]) -> float
     return float(np.quantile(np.minimum(to_left, to_right)[hole], 0.96))
 
 
-def _tone(picture: Image.Image, thing: SceneObject) -> tuple[int, int, int] | None:
+def _tone(picture: Image.Image, thing: SceneObject, facts: Facts) -> tuple[int, int, int] | None:
     """The colour that most of the thing has, if there is one."""
     size = (32, 32)
-    pixels = np.asarray(picture.resize(size, Image.Resampling.NEAREST, pixel_corners(thing.box)), np.float64)
-    pixels = pixels[np.asarray(mask_picture(thing.mask, size)) > 200]
+    boxed = np.asarray(picture.resize(size, Image.Resampling.NEAREST, pixel_corners(thing.box)), np.float64)
+    shape = np.asarray(mask_picture(thing.mask, size))
+    pixels, ground = boxed[shape > 200], boxed[shape < 50]
     if not len(pixels):
         return None
-    alike = max((likeness(pixels, pixel) > 0.7 for pixel in pixels[:: len(pixels) // 12 + 1]), key=np.sum)
-    red, green, blue = np.median(pixels[alike], 0).round().astype(int).tolist()
-    return (
-        (red, green, blue)
-        if (likeness(pixels, (red, green, blue)) > 0.7).mean() >= _MAIN_COLOR_SHARE
-        else None
-    )
+    alike = max((likeness(pixels, pixel) > _ALIKE for pixel in pixels[:: len(pixels) // 12 + 1]), key=np.sum)
+    red, green, blue = tone = np.median(pixels[alike], 0).round().astype(int).tolist()
+    # A bicycle's mask is mostly the street behind it.
+    if thing.label in facts.lexicon.spindly and (likeness(ground, tone) > _ALIKE).sum() > len(ground) / 2:
+        return None
+    return (red, green, blue) if (likeness(pixels, tone) > _ALIKE).mean() >= _MAIN_COLOR_SHARE else None
 
 
 def _is_another_color(paint: tuple[int, int, int], tone: tuple[int, int, int]) -> bool:

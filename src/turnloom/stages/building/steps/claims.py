@@ -86,6 +86,12 @@ def check_any_on_side(
         yield Draft(program, "any_on_side", {"picture": view, "kinds": kinds, "side": side})
 
 
+def check_several(chain: Chain, kind: BuiltTurn) -> Iterator[Draft]:
+    kinds = kind_pointer(kind, chain.built, chain.random)
+    if kind is chain.built[-1] and not chain.referents.has_mirror:
+        yield Draft(("several", kinds.program), "several", {"kinds": kinds}, "several_alone")
+
+
 def check_in_view(chain: Chain, picture: BuiltTurn) -> Iterator[Draft]:
     """After a crop alone, since any other edit's prompt says what is gone."""
     view = chain.picture(picture)

@@ -139,7 +139,7 @@ def pick_in_view(chain: Chain, picture: BuiltTurn) -> Iterator[Draft]:
 def pick_present_kind(chain: Chain) -> Iterator[Draft]:
     """One kind that is there, among absent ones of its own group."""
     view = chain.picture()
-    for label in chain.referents.countable:
+    for label in chain.referents.present:
         peers = chain.referents.absent_peers(label)
         if len(peers) >= OPTION_COUNT - 1:
             distractors = chain.random.sample(peers, OPTION_COUNT - 1)

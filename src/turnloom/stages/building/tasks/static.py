@@ -45,6 +45,12 @@ def count_by_pointer(chain: Chain) -> None:
         chain.maybe((*DESCRIBE, *EDIT_THING), 0.5, thing=thing)
 
 
+@task("static_spatial")
+def one_or_several(chain: Chain) -> None:
+    """Say which kind of thing is there, and whether there is more than one."""
+    chain.add(claims.check_several, kind=chain.add(picks.pick_present_kind))
+
+
 @task("static_spatial", things=3)
 def compare_with_named(chain: Chain) -> None:
     """Compare a named thing with others by size and place."""

@@ -98,10 +98,12 @@ _DEPTH_REWARD = 1.5
 _SKIP_REWARD = 1.0
 _SOURCE_REWARD = 4.0
 _INERT_COST = 2.0
-_ANSWER_REWARD = 3.0
+_ANSWER_REWARD = 7.0
+_COMPOSITE_REWARD = 3.0
+_PASTED = ("add", "remove", "move", "move_across")
 _PAIR_REWARD = 1.0
 _MOST_PAIRS = 3
-_UNREFERENCED_COST = 2.0
+_UNREFERENCED_COST = 4.0
 
 
 def merit(item: Item) -> float:
@@ -116,13 +118,14 @@ def merit(item: Item) -> float:
     # The oracle history ends at the first picture that has no reference.
     end = next((t.turn for t in item.turns if t.output == "image" and not t.reference_image), None)
     carrying = [
-        (turn.turn, edge.kind)
+        (turn, edge.kind)
         for turn, edge in edges
-        if turn.output == "text" and edge.kind in ("answer", "state") and not edge.inert
-        if end is None or turn.turn < end
+        if edge.kind in ("answer", "state") and not edge.inert and (end is None or turn.turn < end)
     ]
-    total += _ANSWER_REWARD * any(kind == "answer" for _, kind in carrying)
-    total += _PAIR_REWARD * min(len({turn for turn, _ in carrying}), _MOST_PAIRS)
+    total += _ANSWER_REWARD * any((turn.output, kind) == ("text", "answer") for turn, kind in carrying)
+    total += _PAIR_REWARD * min(len({turn.turn for turn, _ in carrying}), _MOST_PAIRS)
+    # Few photographs have room for a paste, so those that do are used for it.
+    total += _COMPOSITE_REWARD * any(turn.reference_image and turn.template in _PASTED for turn in item.turns)
     return total - _UNREFERENCED_COST * (end is not None)
 
 
