@@ -29,5 +29,6 @@ def assert_sound(item, scene):
                 assert set(edge.witness.then) != set(turn.answers)
             if edge.kind == "answer":
                 assert re.search(
-                    r"\b(you|it|that|those|them|Same|other one|than one|in (all|total)|altogether)\b", turn.prompt
+                    r"\b(you|it|that|those|them|Same|other one|than one|in (all|total)|altogether)\b",
+                    turn.prompt,
                 ), turn.prompt

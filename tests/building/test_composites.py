@@ -1,5 +1,7 @@
 """Composites show what their turn asked for, judged by the pixels of a picture that can be counted."""
 
+import re
+
 import numpy as np
 import pytest
 from msgspec.structs import replace
@@ -13,6 +15,7 @@ from turnloom.files.masks import mask_of_polygons
 from turnloom.programs.facts import Facts
 from turnloom.programs.proof import problems
 from turnloom.programs.values import drawing_of
+from turnloom.records.patch import Patch, apply_patch
 from turnloom.stages.ground.cutouts import cutouts_in
 
 RED, WHITE = (200, 30, 30), (240, 240, 240)
@@ -25,7 +28,7 @@ def diamond(label, x, y, side=90):
 
 
 def meadow(*extras):
-    """A red bus high on the left and a white sheep low on the right, on grass that darkens to the left."""
+    """A red bus high on the left and a white sheep low on the right, on grass. The dog is not drawn."""
     grass = (
         np.random.default_rng(0).normal((70, 140, 60), 5, (400, 600, 3)) + np.linspace(-15, 15, 600)[:, None]
     )
@@ -35,7 +38,7 @@ def meadow(*extras):
         ImageDraw.Draw(picture).polygon(points, color)
     for box in extras:
         ImageDraw.Draw(picture).rectangle(box, (20, 20, 120))
-    scene = scene_of(*(each for each, _, _ in shapes))
+    scene = scene_of(*(each for each, _, _ in shapes), thing("dog", 20, 170, 70, 70))
     return picture, replace(scene, cutouts=tuple(cutouts_in(picture, Facts(scene, RULES))))
 
 
@@ -103,7 +106,11 @@ def test_nothing_is_pasted_over_or_copied_from_a_thing_that_has_no_label():
 
 def test_a_moved_thing_is_known_only_by_its_half(plain):
     moved = ("move_across", PHOTO, BUS, "right")
-    assert gold(plain[1], moved, ("count", ("on_side", ("every", ("picture", 1), "bus"), "left"))) == "0"
+    assert (
+        gold(plain[1], moved, ("count", ("on_side", ("every", ("picture", 1), "bus"), "left")))
+        == "void: already_told"
+    )
+    assert gold(plain[1], moved, ("placed", ("picture", 1), BUS, ("the", "dog"), "x")) == "further right"
     assert gold(plain[1], moved, ("placed", ("picture", 1), BUS, SHEEP, "x")) == "void: no_clear_margin"
     assert gold(plain[1], ("move_across", PHOTO, BUS, "left")) == "void: already_done"
 
@@ -115,7 +122,7 @@ def test_chains_take_the_changes_that_have_pictures_and_say_so(plain):
     assert changes <= {turn.template for item in composites for turn in item.turns if turn.reference_image}
     for item in items:
         assert_sound(item, plain[1])
-        is_drawn = any(turn.reference_image and turn.template in changes for turn in item.turns)
+        is_drawn = any(re.search('"(paste|repaint)"', drawing.spec) for drawing in item.drawings)
         assert is_drawn == (item.origin == "composite")
 
 
@@ -126,3 +133,9 @@ def test_an_item_from_before_the_cutouts_still_holds_but_a_composite_needs_them(
         for item in chains_of(bare, tasks={"add_and_count": 1, "move_and_look": 1})
     )
     assert all(problems(item, bare, RULES) for item in chains_of(plain[1]) if item.origin == "composite")
+
+
+def test_a_correction_to_a_box_withdraws_the_spots_that_it_may_cover(plain):
+    corrected = apply_patch(plain[1], Patch(plain[1].key, "add", "new", "cat", box=(200, 40, 90, 90)))
+    assert drawn((plain[0], corrected), ("add", PHOTO, "bus", 1)) is None
+    assert drawn((plain[0], corrected), ("recolor", PHOTO, BUS, "blue"))

@@ -71,13 +71,10 @@ def move_across(trace: Trace, view: PhotoState, thing: Thing, side: str) -> Phot
     objects[thing.key] = replace(
         view.objects[thing.key], box=box._replace(left=start, right=start + width / 2)
     )
-    step = ("move_across", thing, side)
     note = f"with the {thing.name} moved to the {side} half"
     points = view.rules.wording.rubric("move_across", thing=thing.name, side=side)
     drawn = moving(trace.facts, view, thing, lambda landed: in_half(landed, side, view.size, margins))
-    moved = edited(view, step, note, points, drawn, objects=objects)
-    tell(trace, moved, thing, "x")
-    return moved
+    return edited(view, ("move_across", thing, side), note, points, drawn, objects=objects)
 
 
 @operation("swap")

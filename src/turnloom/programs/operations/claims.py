@@ -35,9 +35,7 @@ def on_side(trace: Trace, group: Group, side: str) -> Group:
     if all(map(view.moves, group.keys)):
         raise VoidError("already_told")
     for key in group.keys:
-        # Where a thing was moved to is in the prompt, and the question is about the rest.
-        looking = Trace(trace.facts, ()) if view.moves(key) else trace
-        if is_on(looking, view, Thing(key, ""), side).right == ("yes",):
+        if is_on(trace, view, Thing(key, ""), side).right == ("yes",):
             found.append(key)
         elif span(view.box(Thing(key, "")), side, view.size)[0] < 0.5:
             raise VoidError("no_clear_margin")
