@@ -36,11 +36,17 @@ from turnloom.stages.filter.scorer import DEFAULT_MODEL, PremiseScorer
 from turnloom.stages.filter.shards import item_shards, read_premises
 from turnloom.stages.filter.thresholds import DEFAULT_THRESHOLDS
 from turnloom.workspace import Workspace, views
-from turnloom.workspace.executor import Engine
+from turnloom.workspace.executor import IN_PROCESS, Engine
 from turnloom.workspace.tables import GROUNDED, OUTCOMES
 
 SPECS = {Answerer: DEFAULT_MODEL, Detector: FilterSettings().detector, Matcher: FilterSettings().matcher}
-IMPORTED_BY_WORKERS = ("torch", "turnloom.stages.filter", "turnloom.stages.ground.stage")
+IMPORTED_AT_FIRST_USE = (
+    "torch",
+    "pandas",
+    "inflect",
+    "turnloom.stages.filter",
+    "turnloom.stages.ground.stage",
+)
 VIEWS_IN_MEMORY = 2048
 
 
@@ -106,7 +112,8 @@ def run_with_stand_ins(command, root, cores):
         host = LocalHost("cpu")
         for role, spec in SPECS.items():
             host.load(ModelName(role.role, spec, "auto"))
-        Engine(workers=cores).run(lambda _: all(map(import_module, IMPORTED_BY_WORKERS)), range(cores), "")
+        for engine in (IN_PROCESS, Engine(workers=cores)):
+            engine.run(lambda _: all(map(import_module, IMPORTED_AT_FIRST_USE)), range(cores), "")
         started = clocks()
         with patch("turnloom.models.actors.LocalHost", lambda device: host):
             getattr(turnloom, command)(root, workers=cores)

@@ -3,7 +3,6 @@
 import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from functools import partial
 
 import msgspec
@@ -93,9 +92,9 @@ def test_a_batch_that_ran_out_of_memory_stays_smaller_and_no_room_at_all_is_expl
 
 
 def ask(address, views):
-    with closing(RemoteHost(address)) as host:
-        host.load(NAME)
-        return host.read(NAME, views[:1]), host.read(NAME, views)
+    host = RemoteHost(address)
+    host.load(NAME)
+    return host.read(NAME, views[:1]), host.read(NAME, views)
 
 
 def test_two_devices_work_at_the_same_time_and_a_worker_s_memory_grows_with_its_views(echo, monkeypatch):
@@ -117,9 +116,9 @@ def test_views_that_wait_are_joined_and_each_worker_gets_its_own(echo, monkeypat
         return submit(threads, function, *arguments)
 
     def read(level):
-        with closing(RemoteHost(address)) as host:
-            host.load(NAME)
-            return host.read(NAME, [grey(level)])
+        host = RemoteHost(address)
+        host.load(NAME)
+        return host.read(NAME, [grey(level)])
 
     monkeypatch.setattr(ThreadPoolExecutor, "submit", counted)
     echo.before = lambda: len(echo.batches) > 1 or [arrived.acquire(timeout=20) for _ in range(4)]

@@ -5,9 +5,8 @@ One process holds the models, and does little else. Its workers do all that is d
 
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from math import ceil
 from typing import Any
 
@@ -64,8 +63,11 @@ def _run_here(
 def _in_worker(
     work: Callable[[Runtime, Job], Result], runtime: Runtime, address: Address, job: Job
 ) -> Result:
-    with closing(RemoteHost(address)) as host:
-        return work(replace(runtime, shared_host=host), job)
+    return work(replace(runtime, shared_host=_remote_host(address)), job)
+
+
+_remote_host = lru_cache(1)(RemoteHost)
+"""A worker keeps its connection from job to job, since mapping its memory again would cost both sides."""
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import partial
+from itertools import groupby
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -86,15 +88,8 @@ class Hardware:
         sent = (tensor.pin_memory() if cuda else tensor).to(self.device, non_blocking=cuda)
         return sent.to(self.dtype) if sent.is_floating_point() else sent
 
-    def send_pixels(self, views: Sequence[Prepared[Any]]) -> Tensor:
-        """Views of one size, as bytes. They are copied once on the host."""
-        shape = (len(views), *views[0].pixels.shape)
-        staged = torch.empty(shape, dtype=torch.uint8, pin_memory=self.device.type == "cuda")
-        np.stack([view.pixels for view in views], out=staged.numpy())
-        return self.send(staged)
-
     def normaliser(self, mean: Sequence[float], std: Sequence[float]) -> Callable[[Tensor], Tensor]:
-        """From what `send_pixels` gives to what a network takes."""
+        """From what a `PixelSender` gives to what a network takes."""
         means, spreads = 255 * torch.tensor([mean, std], dtype=torch.float32, device=self.device)
         return lambda pixels: ((pixels - means) / spreads).to(self.dtype).permute(0, 3, 1, 2)
 
@@ -117,6 +112,28 @@ class Hardware:
         if self.precision == "int8" and linear.in_features % BLOCK == 0:
             return Int8Linear(linear)
         return PackedLinear(linear) if self.packs else linear
+
+
+class PixelSender:
+    """Sends a batch's views as bytes, in one transfer from one buffer, which a GPU reads by itself.
+
+    The next batch overwrites that buffer, so fetch a batch's results first.
+    """
+
+    def __init__(self, hardware: Hardware) -> None:
+        self._hardware, self._buffer = hardware, torch.empty(0, dtype=torch.uint8)
+
+    def __call__(self, views: Sequence[Prepared[Any]]) -> list[Tensor]:
+        """A tensor for each run of views of one size."""
+        shapes = [(len(list(run)), *shape) for shape, run in groupby(view.pixels.shape for view in views)]
+        sizes = list(map(prod, shapes))
+        if sum(sizes) > len(self._buffer):
+            is_pinned = self._hardware.device.type == "cuda"
+            self._buffer = torch.empty(1 << sum(sizes).bit_length(), dtype=torch.uint8, pin_memory=is_pinned)
+        staged = self._buffer[: sum(sizes)]
+        np.concatenate([view.pixels.ravel() for view in views], out=staged.numpy())
+        runs = self._hardware.send(staged).split(sizes)
+        return [run.view(shape) for run, shape in zip(runs, shapes, strict=True)]
 
 
 def replace_linears(module: nn.Module, replacement: Callable[[nn.Linear], nn.Module]) -> None:

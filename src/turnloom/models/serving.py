@@ -52,9 +52,6 @@ class RemoteHost:
     def read(self, name: ModelName, views: Sequence[Prepared[Any]]) -> list[Sequence[Any]]:
         return self._call("read", name, views)
 
-    def close(self) -> None:
-        self._connection.close()
-
     def _call(self, *call: Any) -> Any:
         arrays: list[pickle.PickleBuffer] = []
         pickled = pickle.dumps(call, protocol=5, buffer_callback=arrays.append)
@@ -128,6 +125,8 @@ class _Server:
             self._closed = True
         for lane in self._lanes.values():
             lane.threads.shutdown()
+        # Idle workers outlive the command, and their connections must not keep its models in memory.
+        del self._host
 
     def describe(self, name: ModelName) -> tuple[Checkpoint, str]:
         return self._host.describe(name)
@@ -176,7 +175,7 @@ class _Server:
             raise CancelledError
 
     def _answer(self, connection: "Connection[Any, Any]") -> None:
-        """Serves one worker, until it ends its job or dies."""
+        """Serves one worker, until it goes."""
         shared = memoryview(bytearray())
         with connection, suppress(EOFError, OSError):
             while True:

@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
 from turnloom.models.backends.vocabulary import Vocabulary, Weighed, Weighing
-from turnloom.models.devices import Hardware
+from turnloom.models.devices import Hardware, PixelSender
 from turnloom.models.pixels import square
 from turnloom.models.readings import Prepared, Probe, Reading, spellings
 from turnloom.models.specs import Checkpoint, load_model, load_part
@@ -58,7 +58,7 @@ class Blip:
         from transformers import AutoTokenizer, BlipForQuestionAnswering
         from transformers.image_utils import OPENAI_CLIP_MEAN, OPENAI_CLIP_STD
 
-        self._hardware = hardware
+        self._hardware, self._send_pixels = hardware, PixelSender(hardware)
         self._tokenizer = tokenizer = load_part(AutoTokenizer, checkpoint)
         self._tokens = lru_cache(_REMEMBERED_QUESTIONS)(partial(_tokens, tokenizer))
         self._vocabulary = Vocabulary(hardware, partial(_openers, tokenizer), tokenizer.convert_ids_to_tokens)
@@ -81,7 +81,8 @@ class Blip:
             Rows.of(lengths, hardware),
             Rows.of(np.add.reduceat(lengths, starts), hardware),
         )
-        asked, weighed = self.run(hardware.send_pixels(views), questions, self._vocabulary.weighing(probes))
+        (pixels,) = self._send_pixels(views)
+        asked, weighed = self.run(pixels, questions, self._vocabulary.weighing(probes))
         readings = self._vocabulary.readings(probes, weighed)
         if open_rows := [row for row, probe in enumerate(probes) if not probe.options]:
             first = hardware.fetch(weighed.top_tokens[:, 0])

@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import groupby
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from turnloom.models.devices import Hardware, replace_linears
+from turnloom.models.devices import Hardware, PixelSender, replace_linears
 from turnloom.models.kernels import HalfLinear, PackedConvolution, PackedLinear
 from turnloom.models.readings import Found, Prepared, Size
 from turnloom.models.specs import Checkpoint, load_model, load_part
@@ -37,6 +36,7 @@ class Detr:
         model.to(memory_format=torch.channels_last)
         if hardware.dtype == torch.bfloat16:
             _multiply_in_bfloat16(model, hardware.packs)
+        self._send_pixels = PixelSender(self._hardware)
         self._normalised = self._hardware.normaliser(*_LEVELS)
 
     @staticmethod
@@ -48,8 +48,7 @@ class Detr:
 
     @torch.inference_mode()
     def read(self, views: Sequence[Prepared[None]]) -> list[list[Found]]:
-        alike = groupby(views, lambda view: view.pixels.shape)
-        rows = self._hardware.fetch(self.run([self._hardware.send_pixels(list(some)) for _, some in alike]))
+        rows = self._hardware.fetch(self.run(self._send_pixels(views)))
         by_view = np.split(rows[:, 1:], np.searchsorted(rows[:, 0], np.arange(1, len(views))))
         return [
             [Found(self._labels, own)] * len(view.queries) for view, own in zip(views, by_view, strict=True)

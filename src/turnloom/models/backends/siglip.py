@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from turnloom.models.devices import Hardware
+from turnloom.models.devices import Hardware, PixelSender
 from turnloom.models.pixels import square
 from turnloom.models.readings import Captions, Chances, Prepared, Probe, Reading
 from turnloom.models.specs import Checkpoint, load_model, load_part
@@ -24,7 +24,7 @@ class Siglip:
     def __init__(self, checkpoint: Checkpoint, hardware: Hardware) -> None:
         from transformers import AutoTokenizer, SiglipModel
 
-        self._hardware = hardware
+        self._hardware, self._send_pixels = hardware, PixelSender(hardware)
         self._tokenizer = load_part(AutoTokenizer, checkpoint)
         self._model = model = load_model(SiglipModel, checkpoint)
         self._captions: dict[str, Tensor] = {}
@@ -40,7 +40,8 @@ class Siglip:
             return [[() for _ in view.queries] for view in views]
         self._learn([caption for caption in columns if caption not in self._captions])
         known = [self._captions[caption] for caption in columns]
-        logits = self._hardware.fetch(self.run(self._hardware.send_pixels(views), known))
+        (pixels,) = self._send_pixels(views)
+        logits = self._hardware.fetch(self.run(pixels, known))
         own = {captions: [columns[caption] for caption in captions] for captions in queries}
         return [
             [_softmax(row[own[captions]]) if captions else () for captions in view.queries]
