@@ -39,7 +39,9 @@ AnswererSpec = Annotated[
 
 
 class EngineOptions(TypedDict, total=False):
-    workers: Annotated[Count | None, Help("Processes to use. Default: every core.")]
+    workers: Annotated[
+        Count | None, Help("Processes to use, or for models on Ray, actors. Default: every core that helps.")
+    ]
     engine: Annotated[Literal["local", "ray"], Help("Run on this machine's cores (the default), or on Ray.")]
     address: Annotated[str | None, Help("A Ray cluster, as HOST:PORT or auto. Default: Ray starts here.")]
 

@@ -19,8 +19,9 @@ from turnloom.workspace.executor import RETRIES, Engine, Job, Result
 
 # Each actor holds its own copy of the models, so one for each core would not fit in memory.
 _CORES_PER_ACTOR = 4
-# These prepare about as many pictures as the fastest GPU can take, and each costs memory.
-_WORKERS_PER_HOST = 16
+# Enough to keep the models busy. Each one more would only cost memory.
+_WORKERS_WITH_GPU = 16
+_WORKERS_WITHOUT = 4
 _FEWEST_JOBS_FOR_WORKERS = 4
 _JOBS_PER_WORKER = 4
 
@@ -37,10 +38,18 @@ def run_with_models(
         with engine.connected():
             results = dict(track(_in_actors(work, jobs, runtime, engine.workers), description, len(jobs)))
         return [results[index] for index in range(len(jobs))]
+    workers = engine.workers or (
+        _usual_workers(runtime.device) if len(jobs) >= _FEWEST_JOBS_FOR_WORKERS else 1
+    )
+    return _run_here(work, jobs, runtime, LocalHost(runtime.device), workers, description)
+
+
+def _usual_workers(device: str | None) -> int:
     from joblib import cpu_count
 
-    usual = min(cpu_count(), _WORKERS_PER_HOST) if len(jobs) >= _FEWEST_JOBS_FOR_WORKERS else 1
-    return _run_here(work, jobs, runtime, LocalHost(runtime.device), engine.workers or usual, description)
+    from turnloom.models.devices import find_devices
+
+    return min(cpu_count(), _WORKERS_WITH_GPU if find_devices(device)[0].type == "cuda" else _WORKERS_WITHOUT)
 
 
 def _run_here(
@@ -100,7 +109,7 @@ def plan_actors(nodes: Sequence[Mapping[str, float]], device: str | None, worker
     if with_gpus and device != "cpu":
         gpus = sum(int(node["GPU"]) for node in with_gpus)
         cpus = min(int(node.get("CPU", 0) // node["GPU"]) for node in with_gpus)
-        return ActorPlan(min(workers or gpus, gpus), min(cpus, _WORKERS_PER_HOST), 1)
+        return ActorPlan(min(workers or gpus, gpus), min(cpus, _WORKERS_WITH_GPU), 1)
     if device == "cuda":
         raise InputError("The Ray cluster has no GPU. Leave out --device, or add a node that has one.")
     cores = [int(node["CPU"]) for node in nodes if node.get("CPU", 0) >= 1] or [1]

@@ -9,6 +9,7 @@ import os
 import pickle
 import tempfile
 import threading
+import traceback
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
@@ -20,6 +21,7 @@ from multiprocessing.connection import Client, Connection, Listener
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from turnloom.errors import InputError
 from turnloom.models.hosting import LocalHost, ModelName
 from turnloom.models.readings import Prepared, Sizing
 from turnloom.models.specs import Checkpoint
@@ -190,7 +192,10 @@ class _Server:
     def _result_or_error(self, method: str, arguments: list[Any]) -> tuple[Any, BaseException | None]:
         try:
             return getattr(self, method)(*arguments), None
+        except InputError as error:
+            return None, error
         except BaseException as error:
+            error.add_note(traceback.format_exc())  # A pickled error loses its traceback.
             return None, error
 
 

@@ -21,7 +21,7 @@ class FilterSettings(Settings, frozen=True):
     """The `[filter]` table of a recipe."""
 
     model: str | None = None
-    """The model that answers questions: a Hub name or a folder. Unset, BLIP-VQA."""
+    """The model that answers questions: a Hub name, a folder, or `openai:NAME@URL`. Unset, BLIP-VQA."""
     detector: str = "facebook/detr-resnet-50"
     """A DETR model that finds and counts the kinds of object it knows. Empty for none."""
     matcher: str = "google/siglip-base-patch16-224"

@@ -28,8 +28,10 @@ class Detr:
         from transformers import DetrForObjectDetection
 
         self._model = model = load_model(DetrForObjectDetection, checkpoint, **without_timm(checkpoint))
-        self._labels = [label.lower() for _, label in sorted(model.config.id2label.items())]
+        self._labels = [model.config.id2label.get(at, "").lower() for at in range(model.config.num_labels)]
         _fold_norms(model.model.backbone)
+        for part in (model.model.encoder, model.model.decoder):
+            part.register_forward_pre_hook(_without_masks, with_kwargs=True)
         # Fewer bits throughout move this model's scores enough to change decisions.
         self._hardware = replace(hardware, precision="float32")
         self._hardware.place(model)
@@ -90,6 +92,11 @@ def without_timm(checkpoint: Checkpoint) -> dict[str, Any]:
                 rf"{new}encoder.stages.{stage}.layers.\1.{ours}."
             )
     return {"config": config, "key_mapping": names}
+
+
+def _without_masks(_: nn.Module, inputs: Any, named: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    """No view is padded, and transformers would make the host wait for the device to find that out."""
+    return inputs, {name: None if name.endswith("attention_mask") else one for name, one in named.items()}
 
 
 def _fold_norms(backbone: nn.Module) -> None:

@@ -270,10 +270,11 @@ def _load(checkpoint: Checkpoint, dtype: torch.dtype | str, tile_images: bool) -
 def _processor_without_video(config: Any) -> Any:
     """No video is ever shown, and its processor is the only part of Qwen-VL's that needs torchvision."""
     from transformers import PROCESSOR_MAPPING, AutoProcessor
+    from transformers.utils import is_torchvision_available
 
     whole = PROCESSOR_MAPPING.get(type(config), None)
     parts = whole.get_attributes() if hasattr(whole, "get_attributes") else []
-    if parts[-1:] != ["video_processor"]:
+    if is_torchvision_available() or parts[-1:] != ["video_processor"]:
         return AutoProcessor
     return type(whole.__name__, (whole,), {"get_attributes": classmethod(lambda _: parts[:-1])})
 
