@@ -36,6 +36,7 @@ SCHEMA_RECORDS = {
     "run_score": "run.TurnScore",
     "scene": "scene.Scene",
     "selfplay": "selfplay.SelfPlayRound",
+    "shared_verdict": "manifest.SharedVerdict",
     "verdict": "reviewing.Verdict",
 }
 

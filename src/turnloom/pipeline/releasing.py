@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from turnloom.errors import GateError, InputError
 from turnloom.files.atomic import replacing, scratch_beside
-from turnloom.pipeline.review_log import review_log
+from turnloom.pipeline.review_log import adopt_review, review_log
 from turnloom.progress import notice
 from turnloom.records.auditing import Audit
 from turnloom.records.base import Record
@@ -122,6 +122,8 @@ def release(
                 told += [] if known else [disclosure.disclosure_of(theirs)]
         previous = earlier.before(workspace, version)
         followed = earlier.named(workspace, keep_from, version) if keep_from else previous
+        if followed and followed.release and not ledger.has_made(workspace, followed.release):
+            adopt_review(workspace, followed.release)
         withhold = disclosure.split_to_withhold(told, withhold, open_answers)
         if not unreviewed and (obstacle := review_standing(workspace).obstacle):
             raise GateError(f"{obstacle} Or release with --unreviewed, which the card will state.")
@@ -151,7 +153,7 @@ def release(
             ),
             [(stored_items(workspace, each.shards, each.splits), each.scenes) for each in selection.batches],
             views.scenes(workspace, set().union(*(batch.scenes for batch in selection.batches))),
-            review_log(workspace),
+            review_log(workspace, selection.splits),
             engine,
         )
         provenance = provenance_of(workspace, selection, _filter_record(workspace))

@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from turnloom.records.base import Record
-from turnloom.records.domain import RuleCounts
+from turnloom.records.domain import RuleCounts, RuleVerdict
 from turnloom.records.funnel import SourceFile
 from turnloom.records.patch import Patch
-from turnloom.records.reviewing import ReviewSummary
+from turnloom.records.reviewing import Covered, Decision, JudgedFact, ReviewStage, ReviewSummary, Rewording, TurnVerdict
 
 FORMAT_VERSION = 2
 """From format 2, items name the rules that prove them, which are in `rules/`."""
@@ -215,11 +215,38 @@ class Manifest(Record, frozen=True):
         return tuple(file for file in self.files if file.config)
 
 
+class SharedVerdict(Record, frozen=True):
+    """One person's last word on one task: an item, a planted check, or a picture's sheet of facts."""
+
+    round: str
+    item: str
+    stage: ReviewStage
+    reviewer: str
+    """A pseudonym, as on the card."""
+    turns: tuple[TurnVerdict, ...]
+    seconds: float | None = None
+    scripted: bool = False
+    planted: tuple[int, ...] = ()
+    """In a planted check, the turns where the fault shows."""
+    reworded_as: str = ""
+    """The id of the item in the expert's words."""
+
+    @property
+    def faulty_turns(self) -> set[int]:
+        return {turn.turn for turn in self.turns if turn.verdict != "right"}
+
+
 class ReviewLog(Record, frozen=True):
     """The files of `review/`, each with one record a line. People have pseudonyms."""
 
     corrections: tuple[Patch, ...] = ()
     """In the order in which they apply."""
+    verdicts: tuple[SharedVerdict, ...] = ()
+    decisions: tuple[Decision, ...] = ()
+    rewordings: tuple[Rewording, ...] = ()
+    facts: tuple[JudgedFact, ...] = ()
+    covered: tuple[Covered, ...] = ()
+    rule_verdicts: tuple[RuleVerdict, ...] = ()
 
 
 class KeyHeader(Record, frozen=True):

@@ -15,6 +15,7 @@ from turnloom.programs.proof import problems
 from turnloom.progress import track
 from turnloom.records.base import Record, digest
 from turnloom.records.manifest import CONFIGS, Gate, Override
+from turnloom.records.patch import apply_patches
 from turnloom.stages.release.packaging.material import scenes_by_key
 from turnloom.stages.release.packaging.withholding import content_name, public_item, seed_of
 from turnloom.workspace.packaged import (
@@ -52,7 +53,7 @@ def verify(folder: Path, key: Path | None = None) -> Verification:
     release = Release(folder, key)
     manifest = release.manifest
     found = [*_line_problems(folder), *_picture_problems(release), *_layout_problems(release)]
-    found += _key_problems(release)
+    found += [*_key_problems(release), *_review_problems(release), *_correction_problems(release)]
     scenes = scenes_by_key(release.scenes())
     proved, failed = 0, []
     for item, split in track(release.items(), "Proving", manifest.contents.items):
@@ -167,6 +168,53 @@ def _key_problems(release: Release) -> Iterator[str]:
             if public.get(expected.id) == digest(expected):
                 del public[expected.id]
     yield from (f"Item {item} is not what the key holds." for item in public)
+
+
+def _review_problems(release: Release) -> Iterator[str]:
+    """Whether the shipped verdicts bear out the decisions, and those the items and the card's counts."""
+    log, stated = release.review, release.manifest.review
+    if not log.decisions:
+        return
+    tasks = defaultdict(list)
+    for verdict in log.verdicts:
+        tasks[verdict.round, verdict.item].append(verdict)
+    # By item, whether people, and not scripts, found it sound.
+    sound: dict[str, bool] = {}
+    for verdicts in tasks.values():
+        deciders = [verdict for verdict in verdicts if verdict.stage == "expert"] or verdicts
+        item = deciders[0].reworded_as if any(each.faulty_turns for each in deciders) else deciders[0].item
+        sound[item] = sound.get(item) or not deciders[0].scripted
+    decisions, covered = {each.item: each for each in log.decisions}, {each.item for each in log.covered}
+    verified = 0
+    for name in (item.id for item, split in release.items() if not release.lacks_answers(split)):
+        decision = decisions.get(name)
+        if decision and decision.status == "accepted":
+            verified += not decision.scripted
+            if name not in sound or not (decision.scripted or sound[name]):
+                yield f"Item {name} is listed as accepted, which its verdicts do not bear out."
+        elif (decision and decision.status == "rejected") or not (stated.waived or name in covered):
+            yield f"Item {name} was released, though review did not allow it."
+    if release.manifest.withheld and not release.key:
+        return
+    if verified != stated.verified:
+        yield f"{MANIFEST} says that people verified {stated.verified:,} items, and the log {verified:,}."
+    for figures in stated.summary.reviewers if stated.summary else ():
+        votes = [verdict for verdict in log.verdicts if verdict.reviewer == figures.name]
+        flagged = sum(bool(vote.faulty_turns) for vote in votes if not vote.planted)
+        caught = sum(not vote.faulty_turns.isdisjoint(vote.planted) for vote in votes)
+        if (len(votes), flagged, caught) != (figures.tasks, figures.flagged, figures.caught):
+            yield f"The figures of {figures.name} are not those of their verdicts."
+
+
+def _correction_problems(release: Release) -> Iterator[str]:
+    """A scene that has its corrections does not change when they are made again."""
+    patches = defaultdict(list)
+    for patch in release.review.corrections:
+        patches[patch.scene].append(patch)
+    for scene in release.scenes(patches) if patches else ():
+        again = apply_patches(scene, patches[scene.key])
+        if any({*getattr(again, part)} != {*getattr(scene, part)} for part in ("objects", "relations", "questions")):
+            yield f"The scene {scene.key} lacks a correction that the release lists."
 
 
 def pass_gates(failures: Mapping[Gate, str | None], overridden: Collection[str]) -> tuple[Override, ...]:

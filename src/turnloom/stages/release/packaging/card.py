@@ -7,6 +7,7 @@ alone.
 import re
 from functools import cache
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import yaml
@@ -41,7 +42,7 @@ def card_text(manifest: Manifest, audit: Audit, example: Row) -> str:
         example=example,
         citation=_Verbatim(_fenced(manifest.citation or _bibtex(manifest), "bibtex")),
         withdrawn=[each for each in manifest.withdrawn if each.version == manifest.version],
-        shipped=sorted(file.path for file in manifest.files if file.path.startswith("review/")),
+        shipped=sorted(Path(f.path).stem.replace("_", " ") for f in manifest.files if f.path.startswith("review/")),
         has_rules=any(file.path.startswith("rules/") for file in manifest.files),
         credits=sorted({source.credit for source in manifest.provenance.sources if source.credit}),
         assumed=leading.get("release", {}).get("assumed_picture_licence"),

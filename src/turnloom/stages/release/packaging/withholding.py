@@ -17,8 +17,11 @@ from msgspec.structs import asdict, replace
 from turnloom.errors import InputError
 from turnloom.files.text import file_sha256
 from turnloom.progress import track
+from turnloom.records.domain import RuleVerdict
 from turnloom.records.item import Edge, Item, SecondPicture, Turn
 from turnloom.records.manifest import KeyHeader, Manifest, ReviewLog, Withheld
+from turnloom.records.patch import Patch
+from turnloom.records.reviewing import JudgedFact
 from turnloom.records.scene import Source
 from turnloom.stages.release.packaging import shards
 from turnloom.stages.release.packaging.material import Material, Row, in_stored_order, rows_in, scenes_by_key
@@ -128,7 +131,9 @@ def _divided(review: ReviewLog, items: Set[str], groups: Set[str]) -> tuple[Revi
     """The lines about these open items and groups, and all others: even an id hashes its item's answers."""
 
     def is_open(line: Any) -> bool:
-        return line.scene in groups if hasattr(line, "scene") else line.item in items
+        if isinstance(line, Patch | JudgedFact):
+            return line.scene in groups
+        return isinstance(line, RuleVerdict) or line.item in items or getattr(line, "reworded_as", "") in items
 
     public, secret = (
         ReviewLog(

@@ -1,6 +1,7 @@
 """Retires reported items, and drafts the release that leaves them out and changes nothing else."""
 
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace as replace_fields
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -71,7 +72,10 @@ def draft_errata(
     batches = [(portion.__iter__, {item.scene for item, _ in portion}) for portion in portions]
     scenes = earlier.scenes(set().union(*(keys for _, keys in batches)))
     material, tally = examine(how, batches, scenes, earlier.review, engine)
-    verified = review_standing(workspace).verified([item.id for item, _ in items])
+    standing = review_standing(workspace)
+    if decisions := {decision.item: decision for decision in earlier.review.decisions}:
+        standing = replace_fields(standing, decisions=decisions)
+    verified = standing.verified([item.id for item, _ in items])
     if before.review.verified in (0, before.contents.items):
         verified = min(before.review.verified, len(items))
     step = FunnelStep("errata", "items", len(items), {"retired": gone})
