@@ -2,8 +2,9 @@ from collections import Counter
 from random import Random
 
 import pytest
+from msgspec.structs import replace
 
-from turnloom.records.item import Item, Turn
+from turnloom.records.item import Edge, Item, Turn
 from turnloom.records.recipe import Recipe
 from turnloom.records.releasing import SelectSettings
 from turnloom.records.scene import Source
@@ -41,6 +42,26 @@ def test_a_skewed_pool_gives_balanced_answers_within_the_limit_for_each_image():
         0.5, abs=0.03
     )
     assert max(Counter(item.group for item in chosen).values()) == 4
+
+
+def test_chains_that_can_carry_a_mistake_are_preferred_and_the_answers_stay_balanced():
+    def lengthened(item, kind, reference):
+        drawn = Turn(2, "image", "Draw it.", reference_image=reference)
+        asked = replace(item.turns[0], turn=3, depends_on=(Edge(1, kind, "witness"),))
+        return replace(item, turns=(Turn(1, "text", "Name it."), drawn, asked))
+
+    forms = [
+        ("answer", "images/a.png"),
+        ("answer", None),
+        *[("reference", "images/a.png"), ("reference", None)] * 2,
+    ]
+    chosen = picked([lengthened(item, *forms[at % 6]) for at, item in enumerate(pool(images=100))])
+    referenced = [item for item in chosen if item.turns[1].reference_image]
+    assert len(referenced) > 0.7 * len(chosen)
+    assert sum(item.turns[2].depends_on[0].kind == "answer" for item in referenced) > 0.3 * len(chosen)
+    assert sum(item.turns[2].answers == ("yes",) for item in chosen) / len(chosen) == pytest.approx(
+        0.5, abs=0.05
+    )
 
 
 def test_no_task_type_exceeds_its_share():

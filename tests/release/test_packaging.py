@@ -19,6 +19,7 @@ from turnloom.records.scene import Source
 from turnloom.stages.audit import report
 from turnloom.stages.building.recipes import load_recipe
 from turnloom.stages.release.packaging import shards
+from turnloom.stages.release.packaging.card import markdown_text
 from turnloom.stages.release.versions import ledger
 from turnloom.workspace import views
 from turnloom.workspace.packaged import Release, read_items, read_manifest
@@ -149,6 +150,29 @@ def test_an_authors_text_stays_text_in_the_card(workspace):
     text = card(release(workspace, "2.0.0", unreviewed=True).release)
     assert next(yaml.safe_load_all(text))["pretty_name"] == title
     assert r"# A \| &lt;script&gt;x&lt;/script&gt; --- \# \[b\](c): yes" in text
+
+
+def test_the_card_has_authors_a_citation_an_example_and_any_origin(workspace):
+    settings = ReleaseSettings(
+        "R&D {set}", ("A. <One>", "Lab_2"), None, "other", "lab-terms", "https://example.org/terms"
+    )
+    rebuild(workspace, replace(RECIPE, builders=("worlds",), release=settings))
+    workspace.replace(ITEMS, [replace(item, origin="composite") for item in views.items(workspace)], "sample")
+    made = release(workspace, "2.0.0", unreviewed=True)
+    text = card(made.release)
+    assert next(yaml.safe_load_all(text))["license_link"] == settings.licence_link
+    for said in ("By A. &lt;One&gt;, Lab_2.", r"title = {{R\&D set}}", r"author = {A. <One> and Lab\_2}"):
+        assert said in text
+    assert f"| composite | {made.items} | 100.0% | a photograph" in text
+    (example,) = (item for item, _ in read_items(made.release) if f"Item {item.id} of" in text)
+    assert all(markdown_text(turn.prompt) in text for turn in example.turns)
+
+
+@pytest.mark.parametrize(("licence", "said"), [("CC BY-NC 4.0", "'cc-by-nc-4.0'"), ("other", "licence_link")])
+def test_a_licence_that_the_hub_would_refuse_is_refused_before_any_work(workspace, licence, said):
+    rebuild(workspace, replace(RECIPE, builders=("worlds",), release=ReleaseSettings(licence=licence)))
+    with pytest.raises(InputError, match=said):
+        release(workspace, "2.0.0", unreviewed=True)
 
 
 def test_review_must_be_met_or_waived(cli, workspace):

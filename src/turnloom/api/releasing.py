@@ -160,7 +160,7 @@ def publish(
     from turnloom.workspace.packaged import Release
 
     found = Release(_folder_of(workspace, version))
-    maker = Workspace(workspace) if ledger.has_made(Workspace(workspace), found) else None
+    maker = Workspace(workspace) if ledger.has_made(Workspace(workspace), found.manifest.seal) else None
     return hub.publish(
         found, repo, maker, public=public, dry_run=dry_run, parent=parent, open_answers=open_answers
     )

@@ -116,13 +116,14 @@ def release(
         told = disclosure.disclosures(workspace)
         for other in filter(None, (splits_from, keep_from)):
             verification.refuse_damaged(other)
-            if not ledger.has_made(workspace, theirs := Release(other)):
+            theirs = Release(other)
+            if not ledger.has_made(workspace, theirs.manifest.seal):
                 pins += ledger.adopt_pins(workspace, theirs)
                 known = any(row.seal == theirs.manifest.seal for row in told)
                 told += [] if known else [disclosure.disclosure_of(theirs)]
         previous = earlier.before(workspace, version)
         followed = earlier.named(workspace, keep_from, version) if keep_from else previous
-        if followed and followed.release and not ledger.has_made(workspace, followed.release):
+        if followed and followed.release and not ledger.has_made(workspace, followed.seal):
             adopt_review(workspace, followed.release)
         withhold = disclosure.split_to_withhold(told, withhold, open_answers)
         if not unreviewed and (obstacle := review_standing(workspace).obstacle):

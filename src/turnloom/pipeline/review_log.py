@@ -38,7 +38,9 @@ def review_log(workspace: Workspace, released: Container[str]) -> ReviewLog:
         decisions=tuple(decisions[item] for item in sorted(decisions)),
         rewordings=tuple(workspace.read(REWORDINGS)),
         facts=tuple(workspace.read(JUDGED_FACTS)),
-        covered=tuple(Covered(item) for item in sorted(review_standing(workspace).covered) if item in released),
+        covered=tuple(
+            Covered(item) for item in sorted(review_standing(workspace).covered) if item in released
+        ),
         rule_verdicts=tuple(replace(v, reviewer=names[v.reviewer], updated="", note="") for v in on_rules),
     )
 
@@ -53,7 +55,11 @@ def _verdicts(tallies: Sequence[Tally]) -> Iterator[SharedVerdict]:
             for verdict in filter(None, (*case.votes, case.ruling)):
                 person = emails.get((each.round.server, verdict.reviewer), f"user {verdict.reviewer}")
                 is_ruling = verdict is case.ruling
-                name = experts.setdefault(person, f"Expert {len(experts) + 1}") if is_ruling else reviewers[person]
+                name = (
+                    experts.setdefault(person, f"Expert {len(experts) + 1}")
+                    if is_ruling
+                    else reviewers[person]
+                )
                 yield SharedVerdict(
                     round=each.round.name,
                     item=case.item.id,

@@ -8,7 +8,15 @@ from turnloom.records.base import Record
 from turnloom.records.domain import RuleCounts, RuleVerdict
 from turnloom.records.funnel import SourceFile
 from turnloom.records.patch import Patch
-from turnloom.records.reviewing import Covered, Decision, JudgedFact, ReviewStage, ReviewSummary, Rewording, TurnVerdict
+from turnloom.records.reviewing import (
+    Covered,
+    Decision,
+    JudgedFact,
+    ReviewStage,
+    ReviewSummary,
+    Rewording,
+    TurnVerdict,
+)
 
 FORMAT_VERSION = 2
 """From format 2, items name the rules that prove them, which are in `rules/`."""

@@ -213,7 +213,10 @@ def _correction_problems(release: Release) -> Iterator[str]:
         patches[patch.scene].append(patch)
     for scene in release.scenes(patches) if patches else ():
         again = apply_patches(scene, patches[scene.key])
-        if any({*getattr(again, part)} != {*getattr(scene, part)} for part in ("objects", "relations", "questions")):
+        if any(
+            {*getattr(again, part)} != {*getattr(scene, part)}
+            for part in ("objects", "relations", "questions")
+        ):
             yield f"The scene {scene.key} lacks a correction that the release lists."
 
 

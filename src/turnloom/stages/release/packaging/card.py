@@ -16,6 +16,7 @@ from jinja2 import Template
 from turnloom.pages import templates
 from turnloom.records.auditing import Audit
 from turnloom.records.base import digest
+from turnloom.records.item import Item
 from turnloom.records.manifest import Manifest
 from turnloom.stages.release.packaging.material import Parts, Row
 
@@ -42,7 +43,9 @@ def card_text(manifest: Manifest, audit: Audit, example: Row) -> str:
         example=example,
         citation=_Verbatim(_fenced(manifest.citation or _bibtex(manifest), "bibtex")),
         withdrawn=[each for each in manifest.withdrawn if each.version == manifest.version],
-        shipped=sorted(Path(f.path).stem.replace("_", " ") for f in manifest.files if f.path.startswith("review/")),
+        shipped=sorted(
+            Path(f.path).stem.replace("_", " ") for f in manifest.files if f.path.startswith("review/")
+        ),
         has_rules=any(file.path.startswith("rules/") for file in manifest.files),
         credits=sorted({source.credit for source in manifest.provenance.sources if source.credit}),
         assumed=leading.get("release", {}).get("assumed_picture_licence"),
@@ -51,10 +54,15 @@ def card_text(manifest: Manifest, audit: Audit, example: Row) -> str:
 
 
 def example_of(parts: Parts, manifest: Manifest) -> Row:
-    """A short item with a deep dependency, and with its answers where any are open."""
+    """A short item that mixes texts and pictures, with its answers where any are open."""
+
+    def appeal(item: Item) -> tuple[int, ...]:
+        kinds = {edge.kind for turn in item.turns for edge in turn.depends_on}
+        return len({turn.output for turn in item.turns}), min(len(kinds), 2), -len(item.turns)
+
     hidden = manifest.withheld and manifest.withheld.split
     rows = islice(parts[min(parts, key=lambda part: part[1] == hidden)], _EXAMPLES_WEIGHED)
-    return max(rows, key=lambda row: (min(row.item.depth, 2), -len(row.item.turns)))
+    return max(rows, key=lambda row: appeal(row.item))
 
 
 def _bibtex(manifest: Manifest) -> str:

@@ -133,7 +133,9 @@ def _divided(review: ReviewLog, items: Set[str], groups: Set[str]) -> tuple[Revi
     def is_open(line: Any) -> bool:
         if isinstance(line, Patch | JudgedFact):
             return line.scene in groups
-        return isinstance(line, RuleVerdict) or line.item in items or getattr(line, "reworded_as", "") in items
+        return (
+            isinstance(line, RuleVerdict) or line.item in items or getattr(line, "reworded_as", "") in items
+        )
 
     public, secret = (
         ReviewLog(

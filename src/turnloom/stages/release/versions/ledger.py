@@ -157,10 +157,10 @@ def surviving(workspace: Workspace) -> Iterator[tuple[str, Path]]:
             yield made.version, folder
 
 
-def has_made(workspace: Workspace, release: Release) -> bool:
-    """Whether the workspace exists, and made this release."""
+def has_made(workspace: Workspace, seal: str) -> bool:
+    """Whether the workspace exists, and made the release with this seal."""
     entries = workspace.entries(RELEASES) if Workspace.exists(workspace.root) else ()
-    return any(made.seal == release.manifest.seal for made in entries)
+    return any(made.seal == seal for made in entries)
 
 
 def made_last(workspace: Workspace, release: Release) -> bool:
