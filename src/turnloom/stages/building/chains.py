@@ -147,7 +147,6 @@ def build_worlds(loaded: LoadedRecipe, dropped: Counter[str]) -> Iterator[Item]:
     recipe, settings = loaded.recipe, loaded.recipe.chains
     tasks = [task for task in loaded.wanted_tasks if task.needs == "world"]
     weights = [settings.tasks.get(task.name, 1) for task in tasks]
-    referents = Referents(Facts(NO_SCENE, loaded.rules), settings.min_object_share)
     built: set[object] = set()
     draw = failures = 0
     while tasks and len(built) < recipe.worlds.count and failures < _PATIENCE:
@@ -155,6 +154,8 @@ def build_worlds(loaded: LoadedRecipe, dropped: Counter[str]) -> Iterator[Item]:
         lineage = digest(recipe.seed, "worlds", draw)
         random = Random(lineage)
         (task,) = random.choices(tasks, weights)
+        # Its runner remembers every turn that it tried, which no other chain needs.
+        referents = Referents(Facts(NO_SCENE, loaded.rules), settings.min_object_share)
         try:
             chain = attempt(referents, task, settings, random)
         except StuckError as error:

@@ -41,7 +41,7 @@ def build_domain(loaded: LoadedRecipe, name: str, dropped: Counter[str]) -> Iter
     """Distinct chains. No other domain's file plays a part, and a larger count keeps those of a smaller."""
     recipe, settings, domain = loaded.recipe, loaded.recipe.chains, loaded.domains[name]
     rules, shares = loaded.domain_rules[name], shares_of(loaded)
-    referents, balance = Referents(Facts(NO_SCENE, rules), settings.min_object_share), Balance()
+    balance = Balance()
     wanted = {
         level: weight for level, weight in (settings.difficulty or dict.fromkeys(_STEPS, 1)).items() if weight
     }
@@ -51,7 +51,7 @@ def build_domain(loaded: LoadedRecipe, name: str, dropped: Counter[str]) -> Iter
         task = min(tasks, key=lambda task: task.made.total())
         level = task.next_level()
         lineage = digest(recipe.seed, task.name, task.draws)
-        chain = Chain(referents, settings, Random(lineage))
+        chain = Chain(Referents(Facts(NO_SCENE, rules), settings.min_object_share), settings, Random(lineage))
         dialogue = Dialogue(chain, task.moves, balance)
         _converse(dialogue, chain, level)
         key = (task.name, dialogue.start, *(each.draft.program for each in chain.built))
