@@ -46,7 +46,7 @@ def test_a_skewed_pool_gives_balanced_answers_within_the_limit_for_each_image():
 
 def test_chains_that_can_carry_a_mistake_are_preferred_and_the_answers_stay_balanced():
     def lengthened(item, kind, reference):
-        drawn = Turn(2, "image", "Draw it.", reference_image=reference)
+        drawn = Turn(2, "image", "Draw it.", template=item.id, reference_image=reference)
         asked = replace(item.turns[0], turn=3, depends_on=(Edge(1, kind, "witness"),))
         return replace(item, turns=(Turn(1, "text", "Name it."), drawn, asked))
 
