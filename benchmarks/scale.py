@@ -1,4 +1,4 @@
-"""Times ingest, build, audit and release at two sizes, and the build on one worker and two.
+"""Times ingest, build, audit and release at two sizes, and build and release on one worker and two.
 
     python -m benchmarks.scale DATA FOLDER [--scenes 12000 120000] [--side 160] [--skip-workers]
 
@@ -38,11 +38,16 @@ def run_stages(files, root):
 def compare_workers(files, root):
     shutil.rmtree(root, ignore_errors=True)
     measure("ingest", *files, "-w", root)
-    walls = []
-    for workers in (1, 2):
-        shutil.rmtree(root / "tables" / "items", ignore_errors=True)
-        walls.append(measure("build", "--workers", workers, "-w", root).wall)
-    print(f"Build: {walls[0]:.0f} s on one worker, {walls[1]:.0f} s on two: {walls[0] / walls[1]:.2f} times")
+    release = ("release", "1", "--unreviewed", "--override", "audit")
+    for command, made in ((("build",), ["items"]), (release, ["signatures", "copies"])):
+        walls = []
+        for workers in (1, 2):
+            for table in made:
+                shutil.rmtree(root / "tables" / table, ignore_errors=True)
+            walls.append(measure(*command, "--workers", workers, "-w", root).wall)
+        one, two = walls
+        print(f"{command[0]}: {one:.0f} s on one worker, {two:.0f} s on two: {one / two:.2f} times")
+        stand_in_for_filter(root)
 
 
 def main():
