@@ -3,6 +3,7 @@
 One process holds the models, and does little else. Its workers do all that is done for each picture.
 """
 
+import threading
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -72,11 +73,13 @@ def _run_here(
 def _in_worker(
     work: Callable[[Runtime, Job], Result], runtime: Runtime, address: Address, job: Job
 ) -> Result:
-    return work(replace(runtime, shared_host=_remote_host(address)), job)
+    return work(replace(runtime, shared_host=_remote_host(address, threading.get_ident())), job)
 
 
-_remote_host = lru_cache(1)(RemoteHost)
-"""A worker keeps its connection from job to job, since mapping its memory again would cost both sides."""
+@lru_cache(1)
+def _remote_host(address: Address, _thread: int) -> RemoteHost:
+    """Kept from job to job, to map its memory once. Inside a caller's own joblib, workers are threads."""
+    return RemoteHost(address)
 
 
 @dataclass(frozen=True)
