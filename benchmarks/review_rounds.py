@@ -177,7 +177,7 @@ def _compare(workspace, true):
         item.id for item in chains if any(_is_false(premise, true[key]) for key, premise in claims_of(item))
     }
     options = PushOptions(facts=True, scripted=True, reviewers=1)
-    candidates = candidates_for(workspace, options)
+    candidates = candidates_for(workspace, options, {})
     round_ = new_round(workspace, "facts", options, candidates, "", {})
     tasks = assignments(workspace, assign(workspace, round_, candidates, builder_of(workspace), redraw=True))
     sheets = [task for task in tasks if not task.plant]

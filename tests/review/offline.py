@@ -18,7 +18,7 @@ _ids = count(1)
 
 def start(workspace, name="r1", experts=(3,), **options):
     """The round's first-stage tasks, the planted ones last."""
-    candidates = candidates_for(workspace, PushOptions(**options))
+    candidates = candidates_for(workspace, PushOptions(**options), {})
     round_ = new_round(workspace, name, PushOptions(**options), candidates, "http://studio.invalid", {})
     assign(
         workspace,

@@ -59,6 +59,10 @@ def test_a_false_fact_takes_out_exactly_the_chains_that_rest_on_it_and_leaves_th
     assert {task.plant.defect for task in tasks if task.plant} <= {"no_history", "bad_wording"}
 
 
+def test_facts_that_waited_in_a_lost_project_go_to_the_next_round(workspace):
+    assert start(workspace, "r1", facts=True)[0].item == start(workspace, "r2", facts=True)[0].item
+
+
 def test_reviewers_must_agree_on_every_fact_and_the_expert_may_correct_one(workspace):
     (task,) = start(workspace, facts=True)
     dog, cat = marking(task, "This is a dog"), marking(task, "This is a cat")

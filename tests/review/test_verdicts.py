@@ -10,6 +10,7 @@ from tests.review.sample import chain, long_chain, make_item, opening, sample_wo
 from turnloom import InputError
 from turnloom.records.item import Edge
 from turnloom.records.recipe import BuiltRecipe
+from turnloom.records.scene import Premise
 from turnloom.stages.review.standing import round_status
 from turnloom.workspace import views
 from turnloom.workspace.reviews import VERDICTS, review_standing
@@ -174,6 +175,17 @@ def test_a_drawn_box_is_logged_in_pixels(tmp_path, label, action, status):
         (action, (64, 120, 320, 240))
     ]
     assert decision(workspace, task)[0] == status
+
+
+def test_a_relation_can_be_denied(tmp_path):
+    def related(scene):
+        square, circle = (thing.box for thing in scene.objects)
+        on = Premise("relation", "square", square, "on", other="circle", other_box=circle)
+        return msgspec.structs.replace(chain(scene), premises=(on,))
+
+    workspace = sample_workspace(tmp_path / "ws", [related])
+    ruled(workspace, fact_2="No.")
+    assert [p.in_words for p in workspace.entries(PATCHES)] == ["object 1 (square) is not on object 2"]
 
 
 def test_items_that_no_longer_exist_count_only_if_they_were_rejected(workspace):

@@ -40,16 +40,20 @@ def _interval(sums: NDArray[np.float64], labels: Sequence[Hashable], resamples: 
 
     A plain bootstrap never draws a disagreement that it has not seen, and is far too sure where one label
     is rare. Faults come by the picture, so the prior's clusters are as large as the real ones. Percentiles
-    run narrow with few clusters, so they are widened as Student's t widens the normal interval.
+    run narrow with few clusters, so they are widened as Student's t widens the normal interval, by the
+    effective number of clusters that hold the rarer labels.
     """
     from scipy.stats import norm, t
 
     first, second = labels[:2]
-    pairs, count = sums[:, 1:].sum(1).mean() / 2, len(sums)
+    pairs, rarer = sums[:, 1:].sum(1).mean() / 2, sums[:, 2:].sum(1)
     prior = [pairs * _tally(pair, labels) for pair in [(first, first), (first, second), (second, second)]]
-    tallies, shapes = np.vstack([sums, prior]), np.repeat([1.0, 0.5], [count, len(prior)])
+    tallies, shapes = np.vstack([sums, prior]), np.repeat([1.0, 0.5], [len(sums), len(prior)])
     random = np.random.default_rng(0)
-    drawn = np.array([random.gamma(shapes) @ tallies for _ in range(resamples)])
+    drawn = np.vstack(
+        [random.gamma(shapes, size=(50, len(shapes))) @ tallies for _ in range(resamples // 50)]
+    )
+    count = min(len(sums), _FEWEST_CLUSTERS + rarer.sum() ** 2 / (rarer @ rarer))
     tail = norm.cdf(t.ppf(0.025, count - 1) * np.sqrt(count / (count - 1)))
     low, high = np.quantile(_alpha(drawn), (tail, 1 - tail))
     return float(low), float(high)

@@ -86,20 +86,17 @@ def draw(round_: Round, available: Collection[str], settings: ReviewSettings, se
 Candidates = Mapping[str, tuple[Item, FilterOutcome]]
 
 
-def candidates_for(workspace: Workspace, options: PushOptions) -> Candidates:
+def candidates_for(workspace: Workspace, options: PushOptions, projects: Mapping[int, str]) -> Candidates:
     """What a round may be sent: the items that still stand, or sheets of the facts that no round has."""
     refuted = refuted_items(workspace)
     pairs: Iterable[tuple[Item, FilterOutcome]]
     pairs = (pair for pair in views.filtered_items(workspace) if pair[0].id not in refuted)
     if options.facts:
         selected = _selected(workspace, options.pool)
-        sheets = (
-            case.item for each in _relevant(workspace, options) if each.round.facts for case in each.cases
-        )
-        asked = {key for sheet in sheets for key in keys_on(sheet)}
-        pairs = sheets_for(
-            workspace, (pair for pair in pairs if not selected or pair[0].id in selected), asked
-        )
+        cases = (case for each in _relevant(workspace, options) if each.round.facts for case in each.cases)
+        taken = (case for case in cases if case.deciders or find_project(projects, case.round, "review"))
+        wanted = (pair for pair in pairs if not selected or pair[0].id in selected)
+        pairs = sheets_for(workspace, wanted, {key for case in taken for key in keys_on(case.item)})
     return SpooledIndex(tuple[Item, FilterOutcome], pairs, lambda pair: pair[0].id)
 
 
@@ -121,11 +118,8 @@ def unassigned(
     workspace: Workspace, options: PushOptions, candidates: Candidates, projects: Mapping[int, str]
 ) -> set[str]:
     """The candidates of the round's pool that are neither decided nor waiting in one of `projects`."""
-    tallies, selected, wanted = (
-        _relevant(workspace, options),
-        _selected(workspace, options.pool),
-        set(candidates),
-    )
+    tallies, selected = _relevant(workspace, options), _selected(workspace, options.pool)
+    wanted = set(candidates)
     if selected and not options.facts:
         if lost := len(selected - wanted):
             notice(f"{lost:,} selected items no longer stand. `turnloom select` picks others in their place.")

@@ -36,13 +36,15 @@ def push(workspace: Workspace, name: str, options: PushOptions, build_like: Buil
         require_named_experts(workspace)
         earlier = find_round(workspace, name)
         options = _continued(earlier, options) if earlier else options
-        candidates, studio = candidates_for(workspace, options), connect(workspace)
+        studio = connect(workspace)
+        projects = studio.projects()
+        candidates = candidates_for(workspace, options, projects)
         if earlier is None:
-            round_ = new_round(workspace, name, options, candidates, studio.url, studio.projects())
+            round_ = new_round(workspace, name, options, candidates, studio.url, projects)
         else:
             round_ = replace(earlier, budget=options.budget, scripted=options.scripted)
         if earlier and options.budget is None:  # It is for every item, so also for those that came since.
-            later = unassigned(workspace, options, candidates, studio.projects()) - set(round_.population)
+            later = unassigned(workspace, options, candidates, projects) - set(round_.population)
             round_ = replace(round_, population=(*round_.population, *sorted(later)))
         redraw = not earlier or (earlier.budget, earlier.population) != (round_.budget, round_.population)
         round_ = assign(workspace, on_server(studio, round_), candidates, build_like, redraw)

@@ -82,8 +82,8 @@ def send(
             data["limits"] = [list(limit) for limit in limits(task, vocabulary)]
         if key not in present:
             missing.append(data)
-        elif (moved := present[key].data | data) != present[key].data:  # New voters, or pictures.
-            studio.update_task(present[key].id, moved)
+        elif any(data[name] != shown for name, shown in present[key].data.items() if name in data):
+            studio.update_task(present[key].id, present[key].data | data)  # New voters, reason or pictures.
     if missing:
         for start in progress.track(
             range(0, len(missing), _TASKS_A_REQUEST), "Importing tasks, 500 at a time"
