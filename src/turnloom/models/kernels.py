@@ -53,14 +53,13 @@ class Int8Linear(nn.Module):
 
     def forward(self, inputs: Tensor | Quantised) -> Tensor:
         tokens = inputs if isinstance(inputs, Quantised) else Quantised.of(inputs)
-        product = self.multiply(tokens.levels, tokens.steps.dtype).mul_(tokens.steps)
-        return (product if self.bias is None else product.add_(self.bias)).view(*tokens.shape, -1)
-
-    def multiply(self, levels: Tensor, dtype: torch.dtype) -> Tensor:
         weights = (self._packed, self._scales, self._zeros)
-        return torch.ops.onednn.qlinear_pointwise(
-            levels, 1.0, _ZERO, *weights, None, 1.0, 0, dtype, "none", [], ""
+        product = torch.ops.onednn.qlinear_pointwise(
+            tokens.levels, 1.0, _ZERO, *weights, None, 1.0, 0, tokens.steps.dtype, "none", [], ""
         )
+        if self.bias is None:
+            return product.mul_(tokens.steps).view(*tokens.shape, -1)
+        return torch.addcmul(self.bias, product, tokens.steps, out=product).view(*tokens.shape, -1)
 
 
 class PackedLinear(nn.Module):
