@@ -61,9 +61,9 @@ def test_what_may_be_public(released, origin, licence, release_licence, allowed)
 
 def test_the_recipe_filters_by_licence_and_admits_no_edit_that_one_forbids(workspace):
     settings = ReleaseSettings(picture_licences=("cc-by-nd", "cc0"), assumed_picture_licence="cc0")
-    opened = Release(
-        release(rebuild(workspace, replace(RECIPE, release=settings)), "2.0.0", unreviewed=True).release
-    )
+    chains, select = replace(RECIPE.chains, candidates_per_image=8), replace(RECIPE.select, max_per_image=8)
+    rebuild(workspace, replace(RECIPE, builders=("chains",), chains=chains, select=select, release=settings))
+    opened = Release(release(workspace, "2.0.0", unreviewed=True).release)
     kinds = {(entry.origin, entry.licence) for entry in opened.pictures.values() if entry.origin != "drawn"}
     assert kinds == {("source", "cc-by-nd"), ("source", "cc0"), ("edited", "cc0")}
     assert opened.manifest.provenance.funnel[-1].dropped["licence"] > 0
