@@ -14,8 +14,8 @@ from turnloom.records.scene import Premise
 from turnloom.stages.review.standing import round_status
 from turnloom.workspace import views
 from turnloom.workspace.reviews import VERDICTS, review_standing
-from turnloom.workspace.rewordings import REWORDED_PART, refresh_rewordings
-from turnloom.workspace.tables import ITEMS, PATCHES, RECIPES, SELECTED
+from turnloom.workspace.rewordings import refresh_rewordings
+from turnloom.workspace.tables import ITEMS, PATCHES, RECIPES, REWORDED_PART, SELECTED
 
 WRONG = {"verdict_1": ["wrong_answer"]}
 

@@ -14,7 +14,7 @@ from turnloom.api.building import (
     select,
     trust,
 )
-from turnloom.api.evaluating import audit, evaluate, profile, report, selfplay
+from turnloom.api.evaluating import audit, evaluate, illustrate, profile, report, selfplay
 from turnloom.api.inspecting import clean, gallery, items, show, sql, status
 from turnloom.api.releasing import diff, export, forget, publish, release, restore, retire, verify
 from turnloom.api.reviewing import (
@@ -33,7 +33,7 @@ from turnloom.api.reviewing import (
 
 __all__ = ["build", "calibrate", "check", "demo", "filter", "ground", "ingest", "run", "score", "select"]
 __all__ += ["import_chains", "trust"]
-__all__ += ["audit", "evaluate", "profile", "report", "selfplay"]
+__all__ += ["audit", "evaluate", "illustrate", "profile", "report", "selfplay"]
 __all__ += ["clean", "gallery", "items", "show", "sql", "status"]
 __all__ += ["diff", "export", "forget", "publish", "release", "restore", "retire", "verify"]
 __all__ += ["conversations_import", "conversations_pull", "conversations_push"]

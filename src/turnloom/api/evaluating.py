@@ -21,7 +21,7 @@ from turnloom.errors import GateError, InputError, nearest
 from turnloom.records.auditing import CODES, Audit, AuditSettings
 from turnloom.records.base import Record
 from turnloom.records.reporting import Report, RunComparison
-from turnloom.records.run import ABLATIONS, HISTORIES, STRATEGIES, RunOptions
+from turnloom.records.run import ABLATIONS, HISTORIES, STRATEGIES, IllustrationSummary, RunOptions
 from turnloom.records.selfplay import CategoryResult, SelfPlayOptions
 
 Name = TypeVar("Name", bound=str)
@@ -34,12 +34,7 @@ Spec = Annotated[
 ]
 
 
-class ModelOptions(TypedDict, total=False):
-    image_model: Annotated[str | None, Help("What draws, on an openai: model's server.")]
-    judge: Annotated[str | None, Help("A model that grades pictures, written like --model.")]
-    max_tokens: Annotated[Count | None, Help("The longest text reply, with reasoning. Default: up to 8,192.")]
-    judge_max_tokens: Annotated[Count | None, Help("The same for the judge.")]
-    reasoning_effort: Annotated[str | None, Help("For an openai: model that reasons, such as low.")]
+class AccessOptions(TypedDict, total=False):
     api_key_env: Annotated[str | None, Help("The environment variable that holds the model's key.")]
     judge_api_key_env: Annotated[str | None, Help("The same for the judge.")]
     workers: Annotated[
@@ -49,6 +44,14 @@ class ModelOptions(TypedDict, total=False):
     device: Annotated[
         str | None, Help("For hf: models: cpu, mps, cuda or cuda:N. Default: the best there is.")
     ]
+
+
+class ModelOptions(AccessOptions, total=False):
+    image_model: Annotated[str | None, Help("What draws, on an openai: model's server.")]
+    judge: Annotated[str | None, Help("A model that grades pictures, written like --model.")]
+    max_tokens: Annotated[Count | None, Help("The longest text reply, with reasoning. Default: up to 8,192.")]
+    judge_max_tokens: Annotated[Count | None, Help("The same for the judge.")]
+    reasoning_effort: Annotated[str | None, Help("For an openai: model that reasons, such as low.")]
 
 
 class RunChoices(ModelOptions, total=False):
@@ -221,7 +224,16 @@ def evaluate(
     workspace: WorkspacePath = DEFAULT_WORKSPACE,
     **options: Unpack[RunChoices],
 ) -> EvaluationSummary:
-    """Run a model on a benchmark, under its own history, the oracle's, and none."""
+    """Run a model on a benchmark, under its own history, the oracle's, and none.
+
+    No request is sent twice. A run's folder refuses another release, fewer items, and a model whose code,
+    weights or address changed. Chat models take no picture from the assistant, so they get their own back in
+    the next user message. A `python:` model is passed `seed`, `temperature` and `max_tokens` if it names
+    them. Ablations take away the pictures or the history, or swap in another chain's. Strategies compare
+    chain-of-thought, self-verification and best-of-N with a direct reply; their wording is in
+    `builders/evaluation.toml`. IMUG-Bench's scoring has partial credit, weights for format, and the defect
+    that "AC" is never read.
+    """
     from turnloom.stages.evaluate import runs
     from turnloom.stages.evaluate.reporting.report import run_notes
     from turnloom.stages.release.versions.ledger import latest_release
@@ -264,7 +276,12 @@ def report(
     weights: Annotated[AnyPath | None, Help("Test for inflation under an audit's weights.jsonl.")] = None,
     model: Annotated[str | None, Help("One of several models in XTC-Bench's layout.")] = None,
 ) -> ReportResult | ComparisonResult:
-    """Accuracy, exposure bias and cross-task consistency with their intervals, or a comparison of runs."""
+    """Accuracy, exposure bias and cross-task consistency with their intervals, or a comparison of runs.
+
+    The quadrants count facts with both (AC), neither (AH), only `g` (GD) or only `u` (UD) at 0.6 or more, and
+    CIR is AC / (AC + AH). For cycles, soft is the mean share of checks that pass, and hard the share of
+    prompts where all do. In XTC-Bench's layout, objects are matched only by the reference's ids.
+    """
     from turnloom.stages.evaluate.reporting.page import write_report
     from turnloom.stages.evaluate.reporting.report import report_of
     from turnloom.stages.evaluate.runs import is_run
@@ -287,6 +304,36 @@ def report(
 
 
 @public
+def illustrate(
+    workspace: WorkspacePath,
+    *,
+    editor: Annotated[str, Help("What draws: openai:NAME[@URL], imug:URL or python:MODULE:OBJECT.")],
+    judge: Annotated[
+        str | None, Help("A chat model that checks each rubric. Default: the filter's model, where it can.")
+    ] = None,
+    image_model: Annotated[str | None, Help("What draws on an openai: server. Default: NAME.")] = None,
+    tries: Annotated[int, Meta(ge=1, le=16), Help("Pictures to ask for before one is refused.")] = 2,
+    limit: Annotated[Count | None, Help("Illustrate a fixed sample of this many items.")] = None,
+    **options: Unpack[AccessOptions],
+) -> IllustrationSummary:
+    """Have an editing model draw the reference pictures that are missing, and check each.
+
+    It takes the selected chains, or before a selection all that the filter has not rejected. A picture is
+    kept if its surroundings are unchanged and it meets its rubric: 4 of 5 on each point from a judge, or
+    else by the filter's model, which can check adding, removing, moving, swapping and recolouring. An
+    illustrated item has a new id and the origin `model`, and takes its original's place once review allows
+    it. A release by reference has the original.
+    """
+    from turnloom.pipeline import illustrating
+    from turnloom.workspace import Workspace
+
+    access, _ = _access(options)
+    return illustrating.illustrate(
+        Workspace.open(workspace), editor, image_model, judge, access, tries, limit
+    )
+
+
+@public
 def selfplay(
     *,
     model: Spec,
@@ -298,7 +345,12 @@ def selfplay(
     ] = None,
     **options: Unpack[SelfPlayChoices],
 ) -> SelfPlaySummary:
-    """Have a model propose, draw and judge, and write training sets from the result."""
+    """Have a model propose, draw and judge, and write training sets from the result.
+
+    A round has the configs `generation`, `caption`, `judgement` and `reflection`, in proportions of 5, 5, 3
+    and 1. Later rounds aim at counting, negation and the weakest categories. `avoid` drops prompts that share
+    80% of their words with a benchmark's, but not paraphrases.
+    """
     from turnloom.stages.evaluate.calls import failure_notes
     from turnloom.stages.evaluate.selfplay.rounds import self_play
 

@@ -32,6 +32,7 @@ SECTIONS = {
         "import",
         "filter",
         "select",
+        "illustrate",
         "review",
         "correct",
         "rules",

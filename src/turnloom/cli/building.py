@@ -121,7 +121,7 @@ def show(item: ShownItem, given: Given) -> Parts:
             yield f"   * {' / '.join(turn.answers)}"
         yield from (f"   - {point}" for point in turn.rubric)
         if turn.reference_image:
-            yield f"   target: {item.files[turn.reference_image]}"
+            yield f"   target: {item.files[turn.reference_image]}" + " (a model's)" * bool(turn.illustrator)
         for edge in turn.depends_on:
             yield f"   needs the {edge.kind} of turn {edge.turn} ({edge.evidence})"
             if edge.witness:

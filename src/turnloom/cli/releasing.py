@@ -12,6 +12,7 @@ from turnloom.api.evaluating import (
 )
 from turnloom.api.releasing import ExportSummary, Forgotten, Restored, Retirements
 from turnloom.cli.output import SHOWN, Given, Grid, Parts
+from turnloom.records.run import IllustrationSummary
 
 if TYPE_CHECKING:
     from turnloom.pipeline.releasing import Released
@@ -119,6 +120,16 @@ def report(made: ReportResult | ComparisonResult, given: Given) -> Parts:
 
     yield from report_summary(made)
     yield from [f"Wrote {file}" for file in made.files.values()] or ["Add --out DIR for the page."]
+
+
+def illustrate(done: IllustrationSummary, given: Given) -> Parts:
+    yield Grid(["Refused", "Pictures"], done.reasons.items())
+    yield Grid(["Not asked for", "Pictures"], done.skipped.items())
+    yield f"Drew {done.drawn:,} pictures for {done.items:,} items, and refused {done.refused:,}."
+    if "needs_a_judge" in done.skipped:
+        yield "Add --judge for the edits that only their rubric describes."
+    if done.items:
+        yield "These items have new ids, and no verdict covers them. Next: turnloom review push ROUND"
 
 
 def selfplay(done: SelfPlaySummary, given: Given) -> Parts:

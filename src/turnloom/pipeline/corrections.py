@@ -20,8 +20,8 @@ from turnloom.stages.review.rounds import known_round
 from turnloom.stages.review.standing import round_status, settle
 from turnloom.stages.review.tally import tally
 from turnloom.workspace import Workspace, views
-from turnloom.workspace.rewordings import REWORDED_PART, REWORDINGS, refresh_rewordings
-from turnloom.workspace.tables import ITEMS, OUTCOMES, PATCHES, SELECTED, WITHDRAWN, Table
+from turnloom.workspace.rewordings import REWORDINGS, refresh_rewordings
+from turnloom.workspace.tables import ITEMS, OUTCOMES, PATCHES, REWORDED_PART, SELECTED, WITHDRAWN, Table
 
 
 class Applied(Record, frozen=True):

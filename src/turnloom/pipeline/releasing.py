@@ -138,6 +138,7 @@ def release(
             withhold=withhold,
             opened=disclosure.open_groups(told),
             earlier=followed,
+            with_illustrations=not by_reference,  # They could not be drawn again from the corpus.
             engine=engine,
         )
         _refuse_empty(selection, withhold, told)

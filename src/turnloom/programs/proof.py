@@ -49,6 +49,8 @@ def problems(item: Item, scene: Scene | None, rules: Rules) -> list[str]:
     found = []
     if item.id != item_id(item.turns):
         found.append("its id does not match its pictures, wording, options and answers")
+    if any(turn.illustrator for turn in item.turns) and item.origin != "model":
+        found.append("a model drew a picture of it, and its origin does not say so")
     if item.rules and item.asides != aside_id(item.turns):
         found.append("its twins or witnesses are not worded as they were built")
     if [turn.turn for turn in item.turns] != list(range(1, len(item.turns) + 1)) or not item.turns:
@@ -114,7 +116,10 @@ def _gold_problems(turn: Turn, trace: Trace) -> Iterator[str]:
         drawing = None if trace.free or trace.follows else drawing_of(trace.picture)
         # An item that was built before its picture had cutouts is as right without a composite.
         may_lack = isinstance(trace.picture, PhotoState) and trace.picture.is_composite
-        if turn.reference_image != (drawing and drawing.name) and (turn.reference_image or not may_lack):
+        if turn.illustrator:
+            if trace.free or trace.follows or (drawing and not may_lack) or not turn.reference_image:
+                yield "it cannot have a model's reference picture"
+        elif turn.reference_image != (drawing and drawing.name) and (turn.reference_image or not may_lack):
             yield "its reference picture is not the one that its program draws"
 
 

@@ -78,6 +78,15 @@ class Turn(Record, frozen=True):
     """On a dependent choice turn, the expected score of a solver with the scene and no history."""
     from_source: Literal["question", "caption"] | None = None
     """Where people gave its gold, if they did."""
+    illustrator: str | None = None
+    """The model that drew its reference picture, if one did."""
+
+
+class Illustrated(Record, frozen=True):
+    """What an item was before a model drew reference pictures for it."""
+
+    item: str
+    origin: Origin | None
 
 
 class SecondPicture(Record, frozen=True):
@@ -143,6 +152,7 @@ class Item(Record, frozen=True):
     """Left out, it follows from the turns' edges, by the rule of `difficulty_of`."""
     rests_on: tuple[str, ...] = ()
     """The ids of the rules of its domain that its golds follow from."""
+    illustrated: Illustrated | None = None
 
     def __post_init__(self) -> None:
         if self.difficulty is None:

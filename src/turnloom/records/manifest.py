@@ -60,6 +60,8 @@ class PictureEntry(Record, frozen=True):
     shard: str | None = None
     """Null if the release does not hold the picture's bytes."""
     row_group: int = 0
+    illustrator: str | None = None
+    """The model that drew it, if one did."""
 
 
 class FunnelStep(Record, frozen=True):
@@ -137,6 +139,8 @@ class Contents(Record, frozen=True):
     domains: dict[str, int] = msgspec.field(default_factory=dict)
     difficulties: dict[str, int] = msgspec.field(default_factory=dict)
     """Of chains."""
+    illustrators: dict[str, int] = msgspec.field(default_factory=dict)
+    """Turns by the model that drew their reference picture."""
 
 
 class Override(Record, frozen=True):

@@ -153,6 +153,21 @@ class TurnScore(Record, frozen=True):
     """The judge gave the score or the gold."""
 
 
+class IllustrationSummary(Record, frozen=True):
+    drawn: int
+    refused: int
+    """Pictures that failed their checks at every try."""
+    items: int
+    """Those that gained a picture, and so have a new id."""
+    reasons: dict[str, int]
+    """Why pictures were refused."""
+    skipped: dict[str, int]
+    """Why pictures were not asked for."""
+    calls: int
+    failed_calls: int
+    failure: str | None = None
+
+
 def is_too_few(scored: int, lost: int) -> bool:
     """Whether a figure must be withheld: turns that fail tend to be the long or the hard ones."""
     return scored < LEAST_SHARE * (scored + lost)

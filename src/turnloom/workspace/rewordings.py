@@ -1,6 +1,7 @@
-"""Items that an expert reworded. They are derived from the built ones, and kept as a part of their own."""
+"""Items that an expert reworded or a model illustrated: derived from the built ones, and kept apart."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -10,13 +11,12 @@ from turnloom.progress import notice
 from turnloom.records.item import Item, aside_id, item_id
 from turnloom.records.reviewing import Rewording, UnusedRewording
 from turnloom.workspace import views
+from turnloom.workspace.illustrations import ILLUSTRATIONS, illustrated
 from turnloom.workspace.store import Workspace
-from turnloom.workspace.tables import ITEMS, Table
+from turnloom.workspace.tables import ITEMS, REWORDED_PART, Table
 
 REWORDINGS = Table("rewordings", Rewording)
 UNUSED_REWORDINGS = Table("unused_rewordings", UnusedRewording)
-REWORDED_PART = "_reworded"
-"""No recipe can have this name."""
 
 
 def reworded(item: Item, prompts: Sequence[str]) -> Item:
@@ -29,17 +29,22 @@ def reworded(item: Item, prompts: Sequence[str]) -> Item:
 
 
 def refresh_rewordings(workspace: Workspace) -> None:
-    """Derive the reworded items again, so that each follows its original: call it after any build."""
+    """Derive these items again, so that each follows its original: call it after any build."""
     prompts = {rewording.item: rewording.prompts for rewording in workspace.read(REWORDINGS)}
+    illustrations = defaultdict(list)
+    for illustration in workspace.read(ILLUSTRATIONS):
+        illustrations[illustration.item].append(illustration)
     parts = workspace.parts(ITEMS)
-    if not prompts and REWORDED_PART not in parts:
+    if not (prompts or illustrations or REWORDED_PART in parts):
         return
-    derived = []
-    for part in sorted(parts.keys() - {REWORDED_PART}):
-        for item in workspace.read(ITEMS, part):
-            while item.id in prompts:
-                item = reworded(item, prompts.pop(item.id))
-                derived.append(item)
+
+    def versions_of(item: Item) -> Iterator[Item]:
+        made = [reworded(item, prompts.pop(item.id))] if item.id in prompts else []
+        for version in (*made, *(illustrated(item, each) for each in illustrations.pop(item.id, ()))):
+            yield from (version, *versions_of(version))
+
+    built = (item for part in sorted(parts.keys() - {REWORDED_PART}) for item in workspace.read(ITEMS, part))
+    derived = [version for item in built for version in versions_of(item)]
     scenes, rules = views.scenes_of(workspace, derived), Rulebook(workspace.root)
     sound, unused = [], []
     for item in derived:

@@ -40,6 +40,8 @@ GROUNDED = Table("grounded", Scene)
 PAIRS = Table("pairs", Scene)
 RECIPES = Table("recipes", BuiltRecipe)
 ITEMS = Table("items", Item)
+REWORDED_PART = "_reworded"
+"""The part of `ITEMS` with those that were reworded or illustrated. No recipe can have this name."""
 OUTCOMES = Table("outcomes", FilterOutcome)
 DECISIONS = Table("decisions", Decision)
 SELECTED = Table("selected", Selected)

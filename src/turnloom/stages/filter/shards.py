@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from turnloom.records.base import Record
 from turnloom.records.filtering import filter_basis
-from turnloom.records.item import Item, Origin, SecondPicture
+from turnloom.records.item import Illustrated, Item, Origin, SecondPicture
 from turnloom.records.patch import Patch, apply_patches
 from turnloom.records.scene import Premise, Question, Scene, Source
 from turnloom.stages.filter.scorer import OBJECT_KINDS, PicturePremise
@@ -30,6 +30,7 @@ class _ItemColumns(_ItemPlace, frozen=True):
     photo: str | None = None
     premises: tuple[Premise, ...] = ()
     origin: Origin | None = None
+    illustrated: Illustrated | None = None
     second: SecondPicture | None = None
     pair: str = ""
 
@@ -107,7 +108,7 @@ def read_premises(workspace: Workspace, shard: ItemShard) -> Iterator[ItemPremis
                 one,
                 key in rendered,
                 votes[key, _plain(one.question)] if one.question else (),
-                is_a_finding=item.origin == "model" and one.kind in OBJECT_KINDS,
+                is_a_finding=(item.illustrated or item).origin == "model" and one.kind in OBJECT_KINDS,
             )
             for key, (photo, own) in zip(item.picture_keys, item.premises_by_photo.items(), strict=False)
             for one in own

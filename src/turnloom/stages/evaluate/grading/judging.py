@@ -28,7 +28,14 @@ class Judge:
     def grade(
         self, prompt: str, rubric: Sequence[str], context: Sequence[tuple[str, bytes]], reply: Reply
     ) -> float | None:
-        """The mean of the points, from 0 to 1. `context` has a label for each picture. None if it fails."""
+        """The mean of the `marks`."""
+        marks = self.marks(prompt, rubric, context, reply)
+        return None if marks is None else fmean(marks)
+
+    def marks(
+        self, prompt: str, rubric: Sequence[str], context: Sequence[tuple[str, bytes]], reply: Reply
+    ) -> list[float] | None:
+        """From 0 to 1 for each point. `context` has a label for each picture. None if the judge fails."""
         pictures = [*context, *([("the reply to grade", reply.picture)] if reply.picture else [])]
         shown = [f"Picture {at} is {label}." for at, (label, _) in enumerate(pictures, start=1)]
         if not reply.picture:
@@ -42,7 +49,7 @@ class Judge:
             return is_list and all(is_number(one, _BEST) for one in scores or ())
 
         graded = self.answer(text, [content for _, content in pictures], can_read)
-        return None if graded.error else fmean(json_object(graded.text)["scores"]) / _BEST
+        return None if graded.error else [mark / _BEST for mark in json_object(graded.text)["scores"]]
 
     def resolve(self, turn: Turn, question: str, earlier: Sequence[Message]) -> tuple[str, ...] | None:
         """What is true of the pictures in `earlier`: nothing if no option is, and None if the judge fails."""

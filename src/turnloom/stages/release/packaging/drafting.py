@@ -66,6 +66,7 @@ class Tally:
         ]
         for turn in item.turns:
             features += [("turn", turn_kind(turn)), ("from_source", turn.from_source)]
+            features.append(("illustrator", turn.illustrator))
             for edge in turn.depends_on:
                 features += [("evidence", edge.evidence), ("edge", edge.kind)]
             if turn.depends_on and turn.options and turn.floor is not None:
@@ -101,6 +102,7 @@ class Tally:
             four_option_floor=_mean_floor({each: n for each, n in floors.items() if each[1] == 4}),
             floor=_mean_floor(floors),
             origins=named("origin"),
+            illustrators=named("illustrator"),
             from_source=named("from_source"),
             domains=named("domain"),
             difficulties=named("difficulty"),

@@ -81,18 +81,25 @@ def picture_entries(
     item: Item, split: str, photos: Mapping[str, Photo], settings: ReleaseSettings
 ) -> Iterator[PictureEntry]:
     """An entry for each picture that the item names, and for each source picture that those were made of."""
+    models = {turn.reference_image: turn.illustrator for turn in item.turns}
     for name, made_of in made_from(item).items():
         if made_of is None:
-            yield PictureEntry(name, "drawn", split, settings.licence)
+            yield PictureEntry(name, "drawn", split, settings.licence, illustrator=models.get(name))
             continue
         yield (source := _source_entry(made_of, split, photos, settings))
         if made_of != name:
-            yield PictureEntry(name, "edited", split, source.licence, edited_from=made_of)
+            yield PictureEntry(
+                name, "edited", split, source.licence, edited_from=made_of, illustrator=models.get(name)
+            )
 
 
 def made_from(item: Item) -> dict[str, str | None]:
     """For each of the item's pictures, the source picture that it is or edits. None for a mere drawing."""
     drawn = {drawing.name: msgspec.json.decode(drawing.spec).get("photo") for drawing in item.drawings}
+    source = item.photo or next((name for turn in item.turns for name in turn.images), None)
+    drawn |= {
+        turn.reference_image: source for turn in item.turns if turn.illustrator and turn.reference_image
+    }
     return {name: drawn.get(name, name) for name in item.picture_names}
 
 

@@ -25,6 +25,7 @@ from turnloom.stages.release.versions.ledger import retirements
 from turnloom.workspace import Workspace, views
 from turnloom.workspace.domain_rules import rejected_rules
 from turnloom.workspace.executor import LOCAL, Engine, collector_paused
+from turnloom.workspace.illustrations import displaced_items
 from turnloom.workspace.photographs import photos_of
 from turnloom.workspace.reviews import review_standing
 from turnloom.workspace.tables import DROPS, ITEMS, PAIRS, SELECTED
@@ -36,6 +37,7 @@ _DETAILS = {
     "referred_to_people": "The filter referred it to people, and review has not accepted it.",
     "unproved": "An edge has no witness. To select such chains, set `unproved = true` under [select].",
     "rule_rejected": "It rests on a rule of its domain that review did not accept.",
+    "other_version": "It has a version with other reference pictures, which takes its place or was rejected.",
     "licence": "The recipe's picture_licences do not admit its pictures.",
     "split_conflict": "Its two pictures, or copies of its picture, were released in two different splits.",
     "answers_were_open": "Its split is withheld, and an earlier release holds the answers for its picture.",
@@ -94,6 +96,7 @@ def make_selection(
     withhold: str | None = None,
     opened: Set[str] = frozenset(),
     earlier: Earlier | None = None,
+    with_illustrations: bool = True,
     engine: Engine = LOCAL,
 ) -> Selection:
     """Select, and store the result. A `provisional` selection is for review, so it keeps referred items.
@@ -102,6 +105,14 @@ def make_selection(
     before and still awaits review stays in the stored selection, from which the next round draws.
     """
     gate = _Gate(workspace, unreviewed, provisional, [*workspace.read(PINS), *pins], withhold, opened, engine)
+    displaced = displaced_items(
+        workspace,
+        gate.standing,
+        retirements(workspace),
+        earlier.ids if earlier and earlier.is_kept else (),
+        unreviewed=unreviewed,
+        with_illustrations=with_illustrations,
+    )
     shards = workspace.live_shards().get(ITEMS.name, [])
     starts = range(0, len(shards), _SHARDS_PER_JOB)
     selection = Selection([Batch(shards[start : start + _SHARDS_PER_JOB]) for start in starts])
@@ -114,7 +125,9 @@ def make_selection(
         if outcome == "reject":
             selection.rejected[why] += 1
             reason: str | None = f"rejected_by_the_filter: {why}"
-        elif reason := gate.objection(weighed, outcome == "review"):
+        elif reason := gate.objection(weighed, outcome == "review") or (
+            "other_version" if name in displaced else None
+        ):
             selection.left_out[reason] += 1
             drops.append(Drop("select", reason, name, _DETAILS[reason]))
             waiting += [before[name]] if reason in _AWAITING_REVIEW and name in before else []
