@@ -9,13 +9,13 @@ from msgspec.structs import replace
 from turnloom.language.english import indefinite, plural
 from turnloom.models.readings import YES_NO, Probe
 from turnloom.programs.facts import Facts
-from turnloom.programs.geometry import Corners
+from turnloom.programs.geometry import Corners, Size
 from turnloom.programs.interpreter import Trace, parse_program, run_program
 from turnloom.programs.values import COMPOSITE_STROKES, PhotoState, Stroke, Thing
 from turnloom.records.item import Item, Turn
 
-_PADDING = 0.2
-"""Around a thing's box, as a share of its longer side: room for its shadow."""
+_PADDING = 0.3
+"""Around a thing's box, as a share of its shorter side: room for its shadow."""
 _MOST_COUNTED = 10
 
 
@@ -99,29 +99,31 @@ def _last_step(trace: Trace, view: PhotoState, target: PhotoState, name: str) ->
         return Change(name, regions=())
     changed = things if action == "swap" else things[:1]
     claims = [claim for thing in changed for claim in _claims(view, target, thing)]
-    return Change(name, regions=[claim.region for claim in claims if claim.region], claims=claims)
+    regions = [_padded(claim.region, view.size) for claim in claims if claim.region]
+    return Change(name, regions=regions, claims=claims)
+
+
+def _padded(box: Corners, size: Size) -> Corners:
+    rim = _PADDING * min(box.width, box.height)
+    return Corners(
+        max(box.left - rim, 0),
+        max(box.top - rim, 0),
+        min(box.right + rim, size[0]),
+        min(box.bottom + rim, size[1]),
+    )
 
 
 def _claims(view: PhotoState, target: PhotoState, thing: Thing) -> Iterator[Claim]:
+    """Each is about the thing's own box, so that a neighbour of its kind does not answer for it."""
     action, *arguments = target.steps[-1]
-    words, (width, height) = view.rules.lexicon, view.size
+    words = view.rules.lexicon
     noun = words.name(view.objects[thing.key].label)
-
-    def padded(box: Corners) -> Corners:
-        rim = _PADDING * max(view.box(thing).width, view.box(thing).height)
-        return Corners(
-            max(box.left - rim, 0),
-            max(box.top - rim, 0),
-            min(box.right + rim, width),
-            min(box.bottom + rim, height),
-        )
-
     if action == "recolor":
         colors = (arguments[1], *words.distractors("color", arguments[1]))
-        yield Claim(padded(view.box(thing)), Probe(f"What color is the {noun}?", colors), arguments[1])
+        yield Claim(view.box(thing), Probe(f"What color is the {noun}?", colors), arguments[1])
         return
     is_there = Probe(f"Is there {indefinite(noun)}?", YES_NO)
-    yield Claim(padded(view.box(thing)), is_there, "no")
+    yield Claim(view.box(thing), is_there, "no")
     if action != "remove" and (box := target.objects[thing.key].box):
         # How high it stands is the editor's choice.
-        yield Claim(padded(box)._replace(top=0, bottom=height), is_there, "yes")
+        yield Claim(_padded(box, view.size)._replace(top=0, bottom=view.size[1]), is_there, "yes")

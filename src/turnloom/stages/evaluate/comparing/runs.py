@@ -176,8 +176,14 @@ def _figure(measure: Measure, rows: Sequence[TurnScore], values: Sequence[float]
 
 
 def _pairs(shared: Sequence[_Shared], names: Sequence[str]) -> tuple[ModelPair, ...]:
-    """Turns are only plotted: tests of them would cost the others their power."""
-    tested = [found for found in shared if found.column.by != "turn"]
+    """Turns are only plotted, and a slice that is the whole is not tested again: both would cost power."""
+    whole = {found.column.measure: found.values for found in shared if found.column.by == "all"}
+    tested = [
+        found
+        for found in shared
+        if found.column.by == "all"
+        or (found.column.by != "turn" and found.values != whole.get(found.column.measure))
+    ]
     counts = Counter(_is_headline(f.column) for f in tested for _ in combinations(f.values, 2))
     pairs = []
     for first, second in combinations(range(len(names)), 2):
