@@ -83,7 +83,7 @@ def _votes(random, pictures, items, rate, clumping, sees, imagines):
 
 
 def planting(workspace):
-    """Two solvers get all the text on the screen, and the programs too. A swapped gold shows their power."""
+    """Two solvers get all the text on the screen, and the programs too. A swapped gold is the control."""
     sound = [item for item, _ in views.filtered_items(workspace)]
     scenes = views.scenes_of(workspace, sound)
     planter = Planter(scenes, Rulebook(workspace.root), builder_of(workspace), "benchmark")
