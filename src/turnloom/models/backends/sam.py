@@ -8,7 +8,7 @@ import torch
 from PIL import Image
 
 from turnloom.files.masks import mask_of_picture
-from turnloom.models.devices import Hardware
+from turnloom.models.devices import Hardware, PixelSender
 from turnloom.models.pixels import square
 from turnloom.models.readings import Outline, Prepared
 from turnloom.models.specs import Checkpoint, load_model, load_part
@@ -30,7 +30,7 @@ class Sam:
         config.vision_config.backbone_feature_sizes = [[_SIDE // stride] * 2 for stride in (4, 8, 16)]
         self._hardware, self._model = hardware, load_model(Sam2Model, checkpoint, config=config)
         hardware.place(self._model)
-        self._normalised = hardware.normaliser(*_LEVELS)
+        self._normalised, self._send_pixels = hardware.normaliser(*_LEVELS), PixelSender(hardware)
         self.sizing = partial(square, _SIDE)
 
     @torch.inference_mode()
@@ -44,7 +44,7 @@ class Sam:
             row[: len(view.queries)] = [(x, y, x + width, y + height) for x, y, width, height in view.queries]
         corners = corners.clip(0, 1)
         output = self._model(
-            pixel_values=self._normalised(self._hardware.send_pixels(views)),
+            pixel_values=self._normalised(*self._send_pixels(views)),
             input_boxes=self._hardware.send(corners * _SIDE),
             multimask_output=False,
         )
