@@ -46,7 +46,7 @@ def test_the_interval_covers_a_planted_bias_and_the_test_seldom_fires_without_on
 
 
 def test_a_run_of_the_stated_size_finds_the_stated_bias(random):
-    assert 0.75 <= planned_power(random, 60, 0.1) <= 0.95
+    assert 0.7 <= planned_power(random, 60, 0.1) <= 0.9
 
 
 def test_a_bias_in_pictures_is_reported_there_and_not_in_text(random):

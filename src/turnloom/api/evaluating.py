@@ -319,10 +319,10 @@ def illustrate(
     """Have an editing model draw the reference pictures that are missing, and check each.
 
     It takes the selected chains, or before a selection all that the filter has not rejected. A picture is
-    kept if its surroundings are unchanged and it meets its rubric: 4 of 5 on each point from a judge, or
-    else by the filter's model, which can check adding, removing, moving, swapping and recolouring. An
-    illustrated item has a new id and the origin `model`, and takes its original's place once review allows
-    it. A release by reference has the original.
+    kept if its surroundings are unchanged and it meets its rubric: 4 of 5 on each point from a judge, or else
+    by the filter's model, which can check adding, removing, moving, swapping and recolouring, but not whether
+    the picture looks natural. An illustrated item has a new id and the origin `model`, and takes its
+    original's place once review allows it. A release by reference has the original.
     """
     from turnloom.pipeline import illustrating
     from turnloom.workspace import Workspace

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import special
+from scipy import optimize, special
 
 from turnloom.statistics.cluster_robust import Floats, Ints
 
@@ -36,15 +36,20 @@ class Difference:
     def growth_needed(self, difference: float, pairs: int, comparisons: int = 1) -> float:
         """How many times these data would find a true `difference` with a chance of 80%.
 
-        A difference needs pairs that differ, so the variance that it brings beyond the observed one is added.
+        A difference needs pairs that differ, so the variance that it brings is added, unless they show it.
         """
-        brought = max(difference * (1 - difference) - abs(self.value) * (1 - abs(self.value)), 0)
-        variance = (self.errors**2).sum() + brought / pairs
-        critical = -special.ndtri(0.025 / comparisons)
-        # The second term is the price of a t test over a normal one (Guenther).
-        return float(
-            variance * ((critical + special.ndtri(0.8)) / difference) ** 2 + critical**2 / 2 / self.clusters
-        )
+        shown = max(abs(self.value) - 2 * float(np.linalg.norm(self.errors)), 0)
+        brought = max(difference * (1 - difference) - shown * (1 - shown), 0)
+        spread = (self.errors**2).sum() + brought / pairs
+
+        def shortfall(growth: float) -> float:
+            clusters = self.clusters * growth
+            # The last two terms are those that `mean_difference` adds, and matter in a small run.
+            variance = spread / growth + (pairs * growth) ** -2 + (difference / clusters) ** 2
+            reach = special.stdtrit(clusters - 1, 0.8) - special.stdtrit(clusters - 1, 0.025 / comparisons)
+            return reach * np.sqrt(variance) - difference
+
+        return optimize.brentq(shortfall, 2 / self.clusters, 1e9, xtol=1e-4)
 
 
 def mean_difference(differences: ArrayLike, clusters: Ints, weights: ArrayLike = 1) -> Difference:
