@@ -27,6 +27,7 @@ HEADINGS = {
 }
 NEEDS = {
     "boxes": "boxes",
+    "cutouts": "boxes, and a thing that a composite can change",
     "captions": "captions, and no boxes",
     "questions": "questions",
     "statements": "questions or captions",
@@ -89,6 +90,7 @@ def built_items(root):
     paths = [folder / name for source in recipe.pop("sources") for name in source["paths"]]
     turnloom.ingest(root, paths, images=folder / "pictures", exhaustive=True, workers=1)
     turnloom.ingest(root, write_extras(folder), images=folder / "pictures", workers=1)
+    turnloom.ground(root, workers=1)
     turnloom.build(
         root,
         recipe | {"chains": {"candidates_per_image": 80, "control_share": 0}, "worlds": {"count": 150}},

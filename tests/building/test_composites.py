@@ -139,3 +139,11 @@ def test_a_correction_to_a_box_withdraws_the_spots_that_it_may_cover(plain):
     corrected = apply_patch(plain[1], Patch(plain[1].key, "add", "new", "cat", box=(200, 40, 90, 90)))
     assert drawn((plain[0], corrected), ("add", PHOTO, "bus", 1)) is None
     assert drawn((plain[0], corrected), ("recolor", PHOTO, BUS, "blue"))
+
+
+def test_a_thing_with_stripes_of_another_colour_is_not_repainted(plain):
+    striped = plain[0].copy()
+    ImageDraw.Draw(striped).rectangle((78, 50, 92, 120), (30, 200, 220))
+    assert [
+        bool(next(cutouts_in(picture, Facts(plain[1], RULES))).paints) for picture in (plain[0], striped)
+    ] == [True, False]

@@ -139,3 +139,12 @@ def test_a_no_is_only_for_what_is_known_to_be_false():
 @pytest.mark.parametrize(("x", "expected"), [(0, "yes"), (20, "void: no_clear_margin"), (200, "no")])
 def test_touching_the_frame_needs_a_margin(x, expected):
     assert gold(scene_of(thing("dog", x, 100, 150, 150)), ("at_frame", PHOTO, ("the", "dog"))) == expected
+
+
+def test_what_a_screen_shows_and_a_scrap_of_a_person_are_not_asked_about():
+    screen, dog = thing("tv", 50, 50, 300, 200), thing("dog", 100, 100, 90, 90)
+    scene = scene_of(screen, dog, thing("person", 450, 60, 90, 40), thing("cat", 400, 250, 120, 120))
+    asked = {each.label for item in chains_of(scene) for turn in item.turns for each in turn.objects}
+    assert "cat" in asked
+    assert "dog" not in asked
+    assert not any("the person" in turn.prompt for item in chains_of(scene) for turn in item.turns)

@@ -213,8 +213,9 @@ class Chain:
             return "no_agreement"
         if doubt := self.referents.doubt_about(trace):
             return doubt
-        if isinstance(trace.picture, PhotoState) and draft.template not in _UNDOING and not trace.free:
+        if isinstance(trace.picture, PhotoState) and not trace.free:
             seen = (trace.facts.view, *(earlier.picture for earlier in self._history if earlier.picture))
+            seen = seen[-1:] if draft.template in _UNDOING else seen
             if any(picture.state == trace.picture.state for picture in seen):
                 return "already_done"
         if trace.free:

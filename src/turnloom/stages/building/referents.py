@@ -28,6 +28,7 @@ _MOST_HIDDEN = 0.3
 _MOST_PEOPLE = 3
 # Tasks try every pair and triple of things.
 _MOST_THINGS = 100
+_SCREENS = ("tv", "television", "monitor", "screen", "painting", "picture", "poster")
 _CARRIED = ("piece of clothing", "piece of sports gear", "accessory")
 
 
@@ -70,7 +71,9 @@ class Referents:
                 continue
             found = self.facts.by_label[label]
             is_crowd = label == "person" and len(found) > _MOST_PEOPLE
-            if not is_crowd and not any(map(self.is_clutter, found)):
+            if not is_crowd and not any(
+                self.is_clutter(each) or self._is_on_a_screen(each) for each in found
+            ):
                 labels.append(label)
         return labels
 
@@ -193,6 +196,10 @@ class Referents:
 
     def _is_hard_to_make_out(self, thing: SceneObject) -> bool:
         facts, group = self.facts, self.facts.lexicon.group_of.get(thing.label)
+        # Of a small person who is wider than tall, only a head or a hand shows, and the rest is elsewhere.
+        is_a_scrap = thing.box[2] > thing.box[3] and facts.share(thing) < facts.margins.smallest_cut_off
+        if self._is_on_a_screen(thing) or (facts.lexicon.is_person(thing.label) and is_a_scrap):
+            return True
         if thing.area and thing.area < self._min_share / 2 * facts.size[0] * facts.size[1]:
             return True
         if thing.label not in facts.exhaustive and self._is_small_or_covered(thing, group):
@@ -205,6 +212,13 @@ class Referents:
             box, people = Corners.of(thing.box), facts.by_label.get("person", ())
             return any(box.share_inside(Corners.of(person.box)) > _MOST_HIDDEN for person in people)
         return False
+
+    def _is_on_a_screen(self, thing: SceneObject) -> bool:
+        """What a television or a painting shows is there for some people, and not for others."""
+        screens = (
+            each for label in _SCREENS for each in self.facts.by_label.get(label, ()) if each is not thing
+        )
+        return any(Corners.of(thing.box).share_inside(Corners.of(each.box)) > 0.97 for each in screens)
 
     def _is_small_or_covered(self, thing: SceneObject, group: str | None) -> bool:
         """Scene graphs also label parts of things (a toilet's "bowl") and what barely shows behind them."""

@@ -26,6 +26,7 @@ _UNLIKE_GROUND, _UNEVEN_GROUND = 72, 48
 _SWAYS = (-0.2, -0.1, 0, 0.1, 0.2)
 _MOST_TOUCHED = 0.02
 _ALIKE, _MAIN_COLOR_SHARE = 0.7, 0.6
+_VIVID, _MOST_VIVID = 70, 0.08
 _SUPPORTS = ("bed", "couch")
 
 
@@ -183,7 +184,10 @@ def _tone(picture: Image.Image, thing: SceneObject, facts: Facts) -> tuple[int, 
     # A bicycle's mask is mostly the street behind it.
     if thing.label in facts.lexicon.spindly and (likeness(ground, tone) > _ALIKE).sum() > len(ground) / 2:
         return None
-    return (red, green, blue) if (likeness(pixels, tone) > _ALIKE).mean() >= _MAIN_COLOR_SHARE else None
+    is_main = likeness(pixels, tone) > _ALIKE
+    # Grey and black parts may stay as they are, but not stripes of another colour.
+    is_gaudy = (~is_main & (np.ptp(pixels, axis=1) > _VIVID)).mean() > _MOST_VIVID
+    return (red, green, blue) if is_main.mean() >= _MAIN_COLOR_SHARE and not is_gaudy else None
 
 
 def _is_another_color(paint: tuple[int, int, int], tone: tuple[int, int, int]) -> bool:

@@ -63,10 +63,9 @@ def recolor(
     """For chains that need references, since only a cutout says which colours a thing does not have."""
     view = chain.picture(picture)
     for subject, color in product(chain.things(thing), PAINTS):
-        named = subject.program if chain.built else ("introduce", subject.program)
         if "color" not in subject.program:
             slots: dict[str, Phrase | str] = {"picture": view, "thing": subject, "color": color}
-            yield Draft(("recolor", view.program, named, color), "recolor", slots)
+            yield Draft(("recolor", view.program, subject.program, color), "recolor", slots)
 
 
 def swap(chain: Chain, picture: BuiltTurn | None = None) -> Iterator[Draft]:

@@ -4,7 +4,7 @@ from turnloom.stages.building.chain import Chain
 from turnloom.stages.building.steps import changes, claims, edits, picks, questions
 from turnloom.stages.building.tasks.registry import task
 from turnloom.stages.building.tasks.static import COMPARE, DESCRIBE, FIND_AGAIN, PICK, WHERE
-from turnloom.stages.building.tasks.temporal import RECOUNT, REPLACE
+from turnloom.stages.building.tasks.temporal import DRAWN_CHANGES, RECOUNT, REPLACE
 
 
 @task("hybrid", things=2)
@@ -42,12 +42,12 @@ def name_then_paint(chain: Chain) -> None:
 
 
 @task("hybrid", needs="cutouts", things=1)
-def paint_then_reframe(chain: Chain) -> None:
-    """Repaint a thing, then turn or crop the picture, which must keep the new colour."""
-    painted = chain.add(changes.recolor)
-    picture = chain.add((edits.turn_picture, edits.crop_to, edits.crop_half), picture=painted)
-    if picture.draft.template == "turn":
-        chain.maybe(FIND_AGAIN, picture=picture)
+def change_then_turn(chain: Chain) -> None:
+    """Change what the photograph holds, then mirror or rotate it, which must keep the change."""
+    picture = chain.add(edits.turn_picture, picture=chain.add(DRAWN_CHANGES))
+    # Where a moved thing is after a turn depends on the height that the model gave it.
+    if chain.built[0].draft.template != "move_across":
+        chain.maybe((*FIND_AGAIN, *RECOUNT), picture=picture)
 
 
 @task("hybrid", things=2)

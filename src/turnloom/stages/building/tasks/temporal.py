@@ -5,6 +5,7 @@ from turnloom.stages.building.steps import changes, claims, counts, picks, quest
 from turnloom.stages.building.tasks.registry import task
 
 CHANGE_NUMBER = (changes.add_more, changes.remove)
+DRAWN_CHANGES = (*CHANGE_NUMBER, changes.move_across, changes.recolor)
 RECOUNT = (counts.count_kind, counts.count_kind, counts.count_openly, picks.pick_commonest_kind)
 REPLACE = (questions.ask_half, claims.check_placed, picks.pick_across, picks.pick_neighbour)
 
@@ -77,9 +78,9 @@ def move_and_look(chain: Chain) -> None:
     chain.add((claims.check_any_on_side, counts.count_on_side, claims.check_placed), picture=picture)
 
 
-@task("temporal_causal", needs="cutouts", things=2)
-def paint_in_turn(chain: Chain) -> None:
-    """Repaint one thing and then another, and perhaps take one change back."""
-    first = chain.add(changes.recolor)
-    second = chain.add((changes.recolor, changes.borrow_color, *CHANGE_NUMBER), picture=first)
+@task("temporal_causal", needs="cutouts", things=1)
+def change_in_turn(chain: Chain) -> None:
+    """Make one change and then another, and perhaps take one back."""
+    first = chain.add(DRAWN_CHANGES)
+    second = chain.add((*DRAWN_CHANGES, changes.borrow_color), picture=first)
     chain.maybe(changes.undo, 0.6, first=first, second=second)
