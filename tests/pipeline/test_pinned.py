@@ -12,21 +12,21 @@ CORPORA = {
 }
 PINNED = {
     "coco": {
-        "chains": (806, "0c23fd9dd975"),
-        "concepts": (266, "c41e1a298bf3"),
+        "chains": (1011, "83faf25bde9b"),
+        "concepts": (295, "31d8a01eacc8"),
         "cycles": (91, "02680512bbc9"),
-        "like-magicbrush": (95, "c24f964d7c04"),
+        "like-magicbrush": (95, "10ecabd51897"),
     },
     "gqa": {
-        "chains": (546, "b9bff7fb92e6"),
+        "chains": (651, "6614467f6f5a"),
         "concepts": (66, "f37b61c53ed6"),
         "cycles": (38, "c14bd4d4f604"),
     },
     "vqav2": {
-        "chains": (85, "164dd4d666f8"),
+        "chains": (85, "0e5925976fb6"),
     },
     "clevr": {
-        "chains": (720, "6dd6af07bdd8"),
+        "chains": (900, "74bf94539f3e"),
         "concepts": (432, "e449362bab7e"),
         "cycles": (28, "10a37f33711c"),
     },
