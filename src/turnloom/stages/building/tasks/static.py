@@ -12,7 +12,9 @@ LOOKS = (questions.ask_attribute, claims.check_attribute)
 AROUND = (counts.count_beyond, claims.check_any_beyond, counts.count_alike)
 DESCRIBE = (*LOOKS, *WHERE, *COMPARE, *AROUND, claims.check_at_frame)
 HOP = (picks.pick_neighbour, picks.pick_nearest, picks.pick_by_relation)
-FIND_AGAIN = (*WHERE, claims.check_placed, claims.check_any_on_side, picks.pick_by_place)
+# After a turn there are many histories, so a question with four options tells far more than a yes or no.
+_OF_FOUR = (questions.ask_quarter, questions.ask_edge, questions.ask_empty_half, questions.ask_diagonal)
+FIND_AGAIN = (*_OF_FOUR, *_OF_FOUR, claims.check_side, claims.check_any_on_side, picks.pick_by_place)
 
 
 @task("static_spatial", things=2)

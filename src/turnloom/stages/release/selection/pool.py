@@ -93,7 +93,7 @@ def _cues(turn: Turn, history: Sequence[Turn]) -> Iterator[list[Cue]]:
 
 
 # Beside the weights in `search`, which these are traded against.
-_FLOOR_COST = 3.0
+_FLOOR_COST = 6.0
 _DEPTH_REWARD = 1.5
 _SKIP_REWARD = 1.0
 _SOURCE_REWARD = 4.0

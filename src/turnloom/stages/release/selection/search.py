@@ -89,8 +89,8 @@ class Quotas:
 
 _PASSES = 4
 # The weights of what a picture's choice trades off.
-_BIAS_COST = 4.0
-_TOLERATED_COST = 8.0
+_BIAS_COST = 10.0
+_TOLERATED_COST = 20.0
 _REPEAT_COST = 2.0
 _TASK_COST = 4.0
 
