@@ -7,6 +7,7 @@ from tests.scenes import chains_of, write_coco
 from turnloom.records.scene import Relation, Source
 from turnloom.stages.release.selection.splits import Splitter, copies_in
 from turnloom.workspace import Workspace
+from turnloom.workspace.executor import IN_PROCESS
 
 COLORS = [("brown",), ("white",), ("black",)]
 
@@ -83,7 +84,7 @@ def test_copies_that_look_different_share_a_split_through_the_coco_id(tmp_path):
     asked = {"questions": [{"image_id": 42, "question_id": 1, "question": "What is it?"}]}
     files = {"image_data.json": VISUAL_GENOME["image_data.json"], "q.json": asked}
     scenes, _ = ingested(tmp_path, write(tmp_path / "in", {**files, "7.jpg": 1, "000000000042.jpg": 2}))
-    copies = copies_in(Workspace(tmp_path / "ws"), [])
+    copies = copies_in(Workspace(tmp_path / "ws"), [], IN_PROCESS)
     splitter = Splitter({f"split{number}": 0.01 for number in range(100)}, copies, [])
     assert (len(scenes), len({splitter.split_of(scene.key) for scene in scenes})) == (2, 1)
 

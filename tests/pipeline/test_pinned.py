@@ -12,13 +12,13 @@ CORPORA = {
 }
 PINNED = {
     "coco": {
-        "chains": (1011, "83faf25bde9b"),
+        "chains": (1003, "e43920188b4b"),
         "concepts": (295, "31d8a01eacc8"),
         "cycles": (91, "02680512bbc9"),
         "like-magicbrush": (95, "10ecabd51897"),
     },
     "gqa": {
-        "chains": (651, "6614467f6f5a"),
+        "chains": (654, "e14e8465e430"),
         "concepts": (66, "f37b61c53ed6"),
         "cycles": (38, "c14bd4d4f604"),
     },
@@ -26,7 +26,7 @@ PINNED = {
         "chains": (85, "0e5925976fb6"),
     },
     "clevr": {
-        "chains": (900, "74bf94539f3e"),
+        "chains": (900, "07152a87ea9f"),
         "concepts": (432, "e449362bab7e"),
         "cycles": (28, "10a37f33711c"),
     },
