@@ -143,7 +143,7 @@ def describe(asked, pictures):
 
 
 def measure_host(workspace, names, probed):
-    for command, pictures in (("ground", len(names)), ("filter", probed)):
+    for command, pictures in (("filter", probed), ("ground", len(names))):
         print(f"{command}, on {pictures:,} pictures")
         walls = []
         for cores in (1, 2):

@@ -1,4 +1,4 @@
-"""BLIP-VQA, DETR and SigLIP with networks that cost nothing. All that the host does for them is real.
+"""BLIP-VQA, DETR, SigLIP and SAM with networks that cost nothing. All that the host does for them is real.
 
 They tokenize, lay out, copy and unpack as ever, in batches of a GPU's size. Their outputs are as large as
 the real ones on COCO, and as unsure, so that mirrored pictures and crops are asked for too.
@@ -11,10 +11,10 @@ import numpy as np
 import torch
 from transformers import AutoConfig
 
-from turnloom.models.backends import blip, detr, siglip
+from turnloom.models.backends import blip, detr, sam, siglip
 from turnloom.models.backends.vocabulary import Weighed
 from turnloom.models.devices import Hardware
-from turnloom.models.readings import OPEN_ANSWERS
+from turnloom.models.readings import OPEN_ANSWERS, Outline
 from turnloom.models.specs import load_part
 
 GPU_BATCH = Hardware(torch.device("cuda"), "bfloat16").batch
@@ -54,11 +54,12 @@ def detections_of_a_batch():
 def stand_ins():
     with ExitStack() as patches:
         for owner, name, value in (
-            *((module, "load_model", weightless) for module in (blip, detr, siglip)),
+            *((module, "load_model", weightless) for module in (blip, detr, sam, siglip)),
             (Hardware, "batch", GPU_BATCH),
             (blip.Blip, "run", answers),
             (blip.Blip, "run_further", ends_of_replies),
             (detr.Detr, "run", detections_of_a_batch()),
+            (sam.Sam, "_read", lambda self, views: [[Outline((), 0)] * len(v.queries) for v in views]),
             (siglip.Siglip, "run", lambda self, pixels, captions: torch.zeros(len(pixels), len(captions))),
             (siglip.Siglip, "run_captions", lambda self, ids: ids),
         ):
