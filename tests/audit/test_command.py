@@ -121,8 +121,8 @@ def test_a_workspace_is_audited_at_its_furthest_stage(cli, tmp_path):
     assert audited() == (2, "These are the items of the latest selection.")
 
 
-def test_a_release_is_audited_like_the_selection_it_came_from(cli):
-    workspace = STORED / "workspace-1-release-1"
+def test_a_release_is_audited_like_the_selection_it_came_from(cli, tmp_path):
+    workspace = shutil.copytree(STORED / "workspace-1-release-1", tmp_path / "stored")
     released = cli("audit", workspace / "releases" / "1.0.0", "--json").json
     selected = cli("audit", workspace, "--json").json
     assert released["format"] == "release" and released["structure"] == selected["structure"]
