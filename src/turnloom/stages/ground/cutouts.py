@@ -36,10 +36,8 @@ def editable(facts: Facts) -> list[SceneObject]:
 
 
 def cutouts_in(picture: Image.Image, facts: Facts) -> Iterator[Cutout]:
-    things = [thing for thing in editable(facts) if thing.mask]
-    ground = _Ground(picture, facts) if things else None
-    for thing in things:
-        assert ground
+    ground = _Ground(picture, facts)
+    for thing in (each for each in editable(facts) if each.mask):
         shifts = ground.shifts(thing) if _may_paste(thing, facts) else []
         spots = _apart(thing, [shift for shift in shifts if _stays_as_whole(thing, shift, facts)], facts)
         patch = shifts[0] if shifts else None
